@@ -1,0 +1,1 @@
+"""The Faust app: ingest and mining agents, checkpoints, topics, metrics and health."""

@@ -1,0 +1,1 @@
+"""Frequent itemsets with guarantees, and exactly sampled sequential patterns."""

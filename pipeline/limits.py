@@ -1,0 +1,11 @@
+"""The limits that users are promised."""
+
+MAX_RECORD_BYTES = 500_000
+MAX_ITEMS = 10_000
+MAX_TEXT_BYTES = 1_000
+MAX_NESTING = 64
+MAX_SEQUENCE_EVENTS = 10_000
+MAX_TRIES_PER_DRAW = 10_000
+# Leaves room for headers under Kafka's default of 1 MiB.
+MAX_MESSAGE_BYTES = 900_000
+MAX_CLOCK_LEAD_US = 60_000_000

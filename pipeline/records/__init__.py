@@ -1,0 +1,1 @@
+"""Columnar records and the dictionary of their texts."""

@@ -1,0 +1,27 @@
+"""The reports that users read. Imports nothing heavy, so that a consumer starts quickly."""
+
+from pipeline.reports.types import (
+    Guarantee,
+    Itemset,
+    ItemsetReport,
+    Outlier,
+    Pattern,
+    PatternReport,
+    Report,
+    Rule,
+    Thresholds,
+    Window,
+)
+
+__all__ = [
+    "Guarantee",
+    "Itemset",
+    "ItemsetReport",
+    "Outlier",
+    "Pattern",
+    "PatternReport",
+    "Report",
+    "Rule",
+    "Thresholds",
+    "Window",
+]

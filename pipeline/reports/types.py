@@ -1,0 +1,117 @@
+"""The shape of each report, in Python and in JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+SCHEMA = 1
+
+# Engines may keep a long list as columns, and build its rows only when they are read.
+_encoder = msgspec.json.Encoder(enc_hook=list)
+
+
+class Window(Struct, frozen=True):
+    """`size` counts baskets or sequences. The times are null if the records have none."""
+
+    start: str | None
+    end: str | None
+    size: int
+    records: int
+
+
+class Report(Struct, kw_only=True):
+    schema: int = SCHEMA
+    id: str
+    stream: str
+    final: bool
+    part: int = 1
+    parts: int = 1
+    window: Window
+
+    def to_json(self) -> bytes:
+        return _encoder.encode(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.to_json(), type=dict[str, Any])
+
+
+class Itemset(Struct, gc=False):
+    """The true support lies between `low` and `high`, where they are given."""
+
+    items: list[str]
+    count: int
+    support: float
+    certain: bool | None
+    low: float | None
+    high: float | None
+
+
+class Rule(Struct, gc=False):
+    """Of the baskets that hold all of `if`, the share `confidence` also hold `then`."""
+
+    if_: list[str] = field(name="if")
+    then: str
+    count: int
+    confidence: float
+    lift: float
+
+
+class Thresholds(Struct, frozen=True):
+    """The least counts at which an itemset is listed, and is certain."""
+
+    listed: int
+    certain: int | None
+
+
+class Guarantee(Struct, frozen=True):
+    """What the report promises. `reason` says what would mend a promise that could not be made."""
+
+    precision: bool
+    recall: bool
+    reason: str | None
+
+
+class ItemsetReport(Report, kw_only=True):
+    """The frequent itemsets of one window."""
+
+    support: float
+    risk: float
+    bound: str
+    truncated: bool
+    thresholds: Thresholds
+    guarantee: Guarantee
+    itemsets: Sequence[Itemset]
+    rules: Sequence[Rule]
+    emerged: Sequence[list[str]]
+    faded: Sequence[list[str]]
+
+
+class Pattern(Struct, gc=False):
+    """Drawn `draws` times, and contained in exactly `count` of the window's sequences."""
+
+    pattern: list[list[str]]
+    norm: int
+    draws: int
+    count: int
+    support: float
+    examples: list[str]
+
+
+class Outlier(Struct, gc=False):
+    id: str
+    score: float
+
+
+class PatternReport(Report, kw_only=True):
+    """A sample of the sequential patterns of one window."""
+
+    draws: int
+    tries: int
+    log_total_weight: float | None
+    heaviest_share: float
+    cut_sequences: int
+    left_out_sequences: int
+    patterns: Sequence[Pattern]
+    outliers: Sequence[Outlier]

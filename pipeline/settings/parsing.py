@@ -1,0 +1,40 @@
+"""Settings from a TOML table, flags or keywords, with errors that name the key and the remedy."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any, TypeVar, get_args
+
+import msgspec
+
+from pipeline.settings.errors import SettingsError
+from pipeline.settings.streams import ItemsetSettings, SequenceSettings, StreamSettings
+
+KINDS: dict[str, type[StreamSettings]] = {"itemsets": ItemsetSettings, "sequences": SequenceSettings}
+
+Settings = TypeVar("Settings", bound=msgspec.Struct)
+
+
+def describe(field: msgspec.structs.FieldInfo) -> str:
+    return str(get_args(field.type)[-1].description)
+
+
+def parse_settings(definition: type[Settings], values: Mapping[str, Any]) -> Settings:
+    fields = {field.name: field for field in msgspec.structs.fields(definition)}
+    checked = {}
+    for key, value in values.items():
+        if key not in fields:
+            close = difflib.get_close_matches(key.lower(), fields, n=1)
+            remedy = f"did you mean {close[0]}?" if close else f"use one of {', '.join(fields)}"
+            raise SettingsError(f"{key!r} is not a setting here: {remedy}")
+        try:
+            checked[key] = msgspec.convert(_plain(value), fields[key].type)
+        except msgspec.ValidationError as error:
+            raise SettingsError(
+                f"{key} = {value!r} is impossible ({error}). {describe(fields[key])}"
+            ) from None
+    return definition(**checked)
+
+
+def _plain(value: Any) -> Any:
+    """numpy's numbers and arrays, which a parameter search hands out, as Python's."""
+    return value.tolist() if hasattr(value, "tolist") else value

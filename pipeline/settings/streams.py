@@ -1,0 +1,214 @@
+"""Each setting's TOML key, flag, Python keyword, default and line in the docs."""
+
+import math
+from functools import cached_property
+from typing import Annotated, ClassVar, Literal, NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from msgspec import Meta, Struct
+
+from pipeline.settings.conditions import Condition, parse_condition
+from pipeline.settings.durations import SECOND_US, duration_us
+from pipeline.settings.errors import SettingsError, require
+
+MAX_NORM_LIMIT = 64
+_LARGEST = 2**31 - 1
+_BASKET_GAP_US = 60 * SECOND_US
+
+Names = str | tuple[str, ...]
+Count = Annotated[int, Meta(ge=1, le=_LARGEST)]
+
+
+def about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+def _split(names: Names) -> tuple[str, ...]:
+    listed = names.split(",") if isinstance(names, str) else names
+    return tuple(name.strip() for name in listed if name.strip())
+
+
+class Extent(NamedTuple):
+    """A window's length and step: in microseconds if timed, else in records."""
+
+    timed: bool
+    length: int
+    slide: int
+
+
+class StreamSettings(Struct, kw_only=True, frozen=True, dict=True, forbid_unknown_fields=True):
+    kind: ClassVar[str]
+
+    topic: Annotated[str, about("Topic to read.")] = ""
+    output: Annotated[str, about("Topic for its reports.")] = ""
+    items: Annotated[str, about("Field path or column of the items, such as lines.sku.")] = "items"
+    id: Annotated[Names, about("Fields whose values join records into one basket or sequence.")] = ()
+    time: Annotated[Names, about("Fields of the event time, joined by a space.")] = "ts"
+    time_format: Annotated[str | None, about("strptime pattern, for dates that are not ISO 8601.")] = None
+    timezone: Annotated[str, about("Zone of times that state none, such as Europe/Paris.")] = "UTC"
+    where: Annotated[Names, about('Comparisons that a record must pass, such as "Quantity > 0".')] = ()
+    exclude: Annotated[str | int | tuple[str | int, ...], about("Items to ignore.")] = ()
+    window: Annotated[Count | str, about('A number of baskets or records, or event time like "15m".')] = (
+        100_000
+    )
+    slide: Annotated[Count | str | None, about("Step between reports; a tenth of window if unset.")] = None
+    gap: Annotated[
+        str | None,
+        about("An id silent for longer starts anew; 1m for timed baskets in a moving window if unset."),
+    ] = None
+    lateness: Annotated[str, about("How long to wait for stragglers, in event time.")] = "5s"
+    idle: Annotated[str, about("How long to wait for a quiet partition.")] = "5s"
+
+    def __post_init__(self) -> None:
+        require(self.items.strip(), "items is empty: name the field that holds the items")
+        require(self.time_fields, "time is empty: name the field that holds the time")
+        # Each of these raises if its setting is impossible.
+        _ = self.extent, self.gap_us, self.lateness_us, self.idle_us, self.conditions, self.zone
+
+    @cached_property
+    def extent(self) -> Extent:
+        window, slide = self.window, self.slide
+        timed = isinstance(window, str)
+        require(
+            slide is None or isinstance(slide, str) == timed,
+            f"slide = {slide!r} and window = {window!r} differ in kind: make both counts or both durations",
+        )
+        length = duration_us("window", window) if isinstance(window, str) else window
+        step = duration_us("slide", slide) if isinstance(slide, str) else slide or max(1, length // 10)
+        require(length > 0, f"window = {window!r} is empty: make it longer")
+        require(step > 0, f"slide = {slide!r} never moves: make it longer")
+        require(
+            step <= length, f"slide = {slide!r} is above window = {window!r}: lower slide or raise window"
+        )
+        return Extent(timed, length, step)
+
+    @property
+    def id_fields(self) -> tuple[str, ...]:
+        return _split(self.id)
+
+    @property
+    def time_fields(self) -> tuple[str, ...]:
+        return _split(self.time)
+
+    @cached_property
+    def gap_us(self) -> int | None:
+        return None if self.gap in (None, "none") else duration_us("gap", str(self.gap))
+
+    @cached_property
+    def lateness_us(self) -> int:
+        return duration_us("lateness", self.lateness)
+
+    @property
+    def idle_us(self) -> int:
+        return duration_us("idle", self.idle)
+
+    @cached_property
+    def conditions(self) -> tuple[Condition, ...]:
+        return tuple(map(parse_condition, (self.where,) if isinstance(self.where, str) else self.where))
+
+    @property
+    def excluded(self) -> tuple[str, ...]:
+        return tuple(map(str, self.exclude if isinstance(self.exclude, tuple) else (self.exclude,)))
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        try:
+            return ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise SettingsError(
+                f'timezone = {self.timezone!r} is unknown: use a name like "Europe/Paris"'
+            ) from None
+
+    @property
+    def basket_gap_us(self) -> int | None:
+        """How long a moving window keeps a basket open for more records; None if none are merged."""
+        return None
+
+
+class ItemsetSettings(StreamSettings, kw_only=True, frozen=True):
+    kind = "itemsets"
+
+    topic: Annotated[str, about("Topic to read.")] = "events.itemsets"
+    output: Annotated[str, about("Topic for its reports.")] = "itemsets.frequent"
+    support: Annotated[
+        float, Meta(gt=0, le=1), about("Least share of baskets, as a fraction: 0.01 is 1%.")
+    ] = 0.01
+    risk: Annotated[float, Meta(gt=0, lt=1), about("Chance that a report's guarantee fails.")] = 0.05
+    guarantee: Annotated[
+        Literal["recall", "precision", "none"],
+        about("recall lists all that may be frequent; precision, only the certain; none, by plain count."),
+    ] = "recall"
+    bound: Annotated[
+        Literal["binomial", "hoeffding"], about("binomial is tighter; hoeffding is the bound of Laur et al.")
+    ] = "binomial"
+    max_size: Annotated[Count | None, about("Most items in an itemset.")] = None
+    max_itemsets: Annotated[Count, about("Most itemsets in a report; the best are kept.")] = 10_000
+    keep: Annotated[Literal["all", "closed", "maximal"], about("Which itemsets to list.")] = "all"
+    min_confidence: Annotated[
+        Annotated[float, Meta(ge=0, le=1)] | None, about("List association rules at least this confident.")
+    ] = None
+    sample_every: Annotated[Count, about("Only every k-th basket enters the window.")] = 1
+
+    @property
+    def basket_gap_us(self) -> int | None:
+        if not self.id_fields:
+            return None
+        return _BASKET_GAP_US if self.gap_us is None else self.gap_us
+
+
+class SequenceSettings(StreamSettings, kw_only=True, frozen=True):
+    kind = "sequences"
+
+    topic: Annotated[str, about("Topic to read.")] = "events.sequences"
+    output: Annotated[str, about("Topic for its reports.")] = "patterns.sampled"
+    draws: Annotated[int, Meta(ge=1, le=10_000_000), about("Independent draws a report.")] = 1000
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1), about("Seed of the draws.")] = 0
+    min_norm: Annotated[int, Meta(ge=1, le=MAX_NORM_LIMIT), about("Fewest items in a pattern.")] = 1
+    max_norm: Annotated[
+        Annotated[int, Meta(ge=1, le=MAX_NORM_LIMIT)] | Literal["none"] | None,
+        about('Most items in a pattern, up to 64, or "none".'),
+    ] = 2
+    utility: Annotated[
+        Literal["frequency", "area", "decay"] | tuple[float, ...],
+        about("frequency, area, decay, or a weight for each norm from 1."),
+    ] = "frequency"
+    alpha: Annotated[
+        Annotated[float, Meta(gt=0, le=1)] | None, about("Under decay a pattern weighs alpha to its norm.")
+    ] = None
+    examples: Annotated[int, Meta(ge=0, le=100), about("How many ids to show for each pattern.")] = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.utility == "decay":
+            require(self.alpha, 'utility = "decay" needs alpha: set it above 0 and at most 1')
+        else:
+            require(self.alpha is None, 'alpha has no effect here: set utility = "decay", or drop alpha')
+        if self.norm_limit is None:
+            require(
+                self.utility in ("frequency", "decay") and self.min_norm == 1,
+                'max_norm = "none" needs utility "frequency" or "decay", and min_norm = 1',
+            )
+            return
+        require(
+            self.min_norm <= self.norm_limit,
+            f"min_norm = {self.min_norm} is above max_norm = {self.max_norm}: lower it, or raise max_norm",
+        )
+        if isinstance(self.utility, tuple):
+            require(
+                len(self.utility) == self.norm_limit,
+                f"utility lists {len(self.utility)} weights and max_norm = {self.max_norm}: "
+                "give one weight for each norm from 1 to max_norm",
+            )
+            require(
+                all(0 <= weight < math.inf for weight in self.utility)
+                and any(self.utility[self.min_norm - 1 :]),
+                "utility needs finite weights of 0 or more, with one above 0 between min_norm and max_norm",
+            )
+
+    @property
+    def id_fields(self) -> tuple[str, ...]:
+        return _split(self.id) or ("id",)
+
+    @property
+    def norm_limit(self) -> int | None:
+        return self.max_norm if isinstance(self.max_norm, int) else None
