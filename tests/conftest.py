@@ -1,9 +1,13 @@
 """Fixtures that the whole suite shares."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
+from agents.embedded import EmbeddedBroker
+from deploy.kafka.node import KafkaNode, missing_tools
 
 
 @pytest.fixture(scope="session")
@@ -16,3 +20,48 @@ def data():
     if not folder.is_dir():
         pytest.fail(f"PATTERNSTREAM_DATA names {folder}, which is not a folder", pytrace=False)
     return folder
+
+
+@dataclass(frozen=True)
+class Broker:
+    address: str
+    real: bool
+
+
+@pytest.fixture(scope="session")
+def why_embedded():
+    """Why this run has no real Kafka, or None if it has."""
+    choice = os.environ.get("PATTERNSTREAM_TEST_BROKER")
+    if choice == "embedded":
+        return "PATTERNSTREAM_TEST_BROKER is embedded"
+    if choice:
+        pytest.fail(f"PATTERNSTREAM_TEST_BROKER must be embedded or unset, not {choice!r}", pytrace=False)
+    missing = missing_tools()
+    if missing and os.environ.get("CI") == "true":
+        pytest.fail(f"CI must test on real Kafka, but {missing}", pytrace=False)
+    return missing
+
+
+@pytest.fixture(scope="session")
+def real_kafka(why_embedded):
+    """Skips unless real Kafka can run: for tests that start a `KafkaNode` of their own."""
+    if why_embedded:
+        pytest.skip(f"needs real Kafka: {why_embedded}")
+
+
+@pytest.fixture(scope="session")
+def broker(why_embedded, tmp_path_factory):
+    """One broker for the whole run, so each test names its own topics and groups."""
+    if why_embedded:
+        with EmbeddedBroker() as embedded:
+            yield Broker(embedded.address, real=False)
+    else:
+        with KafkaNode(tmp_path_factory.mktemp("kafka")) as node:
+            yield Broker(node.address, real=True)
+            node.kill()  # its data is thrown away, so a clean shutdown is not worth the wait
+
+
+@pytest.fixture(scope="session")
+def real_broker(real_kafka, broker):
+    """The same broker, for tests that the embedded one cannot serve."""
+    return broker
