@@ -1,0 +1,58 @@
+# Every target sets up what it needs in .venv. PYTHON=... chooses the interpreter for a new one.
+PYTHON ?= python3 python3.11 python3.12 python3.13 python3.14 python
+PORT := 9092
+
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check
+
+.PHONY: help demo test lint broker constraints
+
+help:
+	@echo "make demo         run the demo on an embedded broker"
+	@echo "make test         run the tests, on real Kafka if Java 17 and Maven are there (ARGS=... for pytest)"
+	@echo "make lint         check style and types"
+	@echo "make broker       run a local Kafka; needs Java 17 and Maven (PORT=$(PORT))"
+	@echo "make constraints  pin the newest versions that pyproject.toml allows"
+
+demo: .venv/.installed
+	@$(BIN)/patternstream demo $(ARGS)
+
+test: .venv/.installed-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy --explicit-package-bases pipeline agents patternstream deploy
+
+broker: | $(BIN)/pip
+	@exec $(BIN)/python -m deploy.kafka.node --port $(PORT)
+
+# Resolved in a fresh environment, so that nothing installed by hand gets pinned.
+constraints: | $(BIN)/pip
+	$(BIN)/python -m venv --clear .cache/pins
+	.cache/pins/bin/python $(INSTALL) --editable '.[dev]'
+	.cache/pins/bin/python -m pip list --disable-pip-version-check --format freeze \
+	    --exclude-editable --exclude pip --exclude setuptools > .cache/pins/constraints.txt
+	mv .cache/pins/constraints.txt constraints.txt
+	rm -rf .cache/pins
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing patternstream into .venv"
+	@$(BIN)/python $(INSTALL) --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing patternstream and its development tools into .venv"
+	@$(BIN)/python $(INSTALL) --constraint constraints.txt --editable '.[dev]'
+	@touch $@ .venv/.installed
+
+# pip arrives last, so a half-made environment is made again.
+$(BIN)/pip:
+	@problem="patternstream needs Python 3.11 or newer (tried $(PYTHON)). Install it, or pass PYTHON=/path/to/python."; \
+	for python in $(PYTHON); do \
+	    "$$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || continue; \
+	    "$$python" -c 'import ensurepip, venv' 2>/dev/null && exec "$$python" -m venv .venv; \
+	    problem="$$python lacks venv or ensurepip. On Debian and Ubuntu: apt-get install python3-venv"; \
+	done; \
+	echo "$$problem" >&2; exit 1
