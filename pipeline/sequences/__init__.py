@@ -1,0 +1,1 @@
+"""Exact sampling of sequential patterns from a moving window."""

@@ -1,0 +1,185 @@
+"""Count the sequences that contain each pattern, many sequences to a machine word.
+
+A sequence takes a bit for each event, then a guard bit. For each item a bitmap marks its events. A trie
+node's matches are the events where its pattern can end: its item's bitmap, within its parent's matches or
+within the events after the first of them. Subtracting the matches from the guards gives those later
+events for all the sequences of a word at once, and clears the guard of each sequence that has a match.
+
+Sequences are taken a block at a time, to stay in cache. A lane is a word of a block, or the several words
+that a long sequence needs; the walk visits only lanes that hold both a node's item and its parent.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.kernels import Ints, Longs, Words, kernel, step
+from pipeline.records.columns import NO_ID
+from pipeline.sequences.bits import ALL, NONE, ONE, as_long, bit, count_bits, lowest_bit
+from pipeline.sequences.store import SequenceStore, Structs
+from pipeline.sequences.trie import NO_PATTERN, ROOT, Trie
+
+_BLOCK_WORDS = 64
+# The low bit of a step picks which of its parent's bitmaps it extends.
+_MATCHES, _LATER = 0, 1
+
+
+class Occurrences(NamedTuple):
+    counts: Longs  # by pattern
+    examples: Ints  # by pattern: the ids with the lowest hashes, then NO_ID
+
+
+class _Block(NamedTuple):
+    lane_starts: Longs
+    guards: Words  # by word
+    owners: Ints  # by guard bit
+    bitmaps: Words  # by word and column
+    item_lanes: Words  # by column
+    found: Words  # by level, _MATCHES or _LATER, and word
+    found_lanes: Words  # by level
+
+
+def find_occurrences(store: SequenceStore, trie: Trie, examples: int, id_hashes: Words) -> Occurrences:
+    words = _BLOCK_WORDS + store.extents.events // 64 + 1
+    block = _Block(
+        lane_starts=np.zeros(_BLOCK_WORDS + 1, np.int64),
+        guards=np.zeros(words, np.uint64),
+        owners=np.empty(64 * words, np.int32),
+        bitmaps=np.zeros((words, trie.column_count), np.uint64),
+        item_lanes=np.zeros(trie.column_count, np.uint64),
+        found=np.empty((trie.level_count, 2, words), np.uint64),
+        found_lanes=np.empty(trie.level_count, np.uint64),
+    )
+    block.found[0] = block.found_lanes[0] = ALL
+    patterns = len(trie.draws)
+    result = Occurrences(np.zeros(patterns, np.int64), np.full((patterns, examples), NO_ID, np.int32))
+    _scan(store.sequences, store.tokens, trie.nodes, trie.columns, block, id_hashes, result)
+    return result
+
+
+@kernel
+def _scan(
+    sequences: Structs,
+    tokens: Ints,
+    nodes: Structs,
+    columns: Ints,
+    block: _Block,
+    id_hashes: Words,
+    result: Occurrences,
+) -> None:
+    slot = as_long(0)
+    while slot < len(sequences):
+        slot = _fill(block, sequences, tokens, columns, slot)
+        _walk(block, nodes, id_hashes, result)
+        _clear(block)
+
+
+@step
+def _fill(block: _Block, sequences: Structs, tokens: Ints, columns: Ints, first: int) -> int:
+    """Pack sequences from slot `first` on, and return the first that did not fit."""
+    lanes = words = place = 0
+    for slot in range(first, len(sequences)):
+        sequence = sequences[slot]
+        if not sequence.events:
+            continue
+        if place + sequence.events >= 64 * words:
+            if words >= _BLOCK_WORDS:
+                return slot
+            place = 64 * words
+            words += (sequence.events >> 6) + 1
+            lanes += 1
+            block.lane_starts[lanes] = words
+        lane, has_item = bit(lanes - 1), 0
+        for index in range(sequence.start + sequence.skipped, sequence.start + sequence.size):
+            token = tokens[np.uint64(index)]
+            column = np.uint32(columns[np.uint64((token >> 1) + 1)])
+            block.bitmaps[np.uint64(place >> 6), column] |= bit(place)
+            block.item_lanes[column] |= lane
+            has_item |= token >= 0
+            place += has_item & token
+            has_item &= ~token
+        block.guards[place >> 6] |= bit(place)
+        block.owners[place] = sequence.owner
+        place += 1
+    return len(sequences)
+
+
+@step
+def _walk(block: _Block, nodes: Structs, id_hashes: Words, result: Occurrences) -> None:
+    at = nodes[ROOT].child
+    while at != ROOT:
+        node = nodes[np.uint32(at)]
+        level, parent, column = np.uint32(node.level), np.uint32(node.parent_level), np.uint32(node.column)
+        lanes = block.found_lanes[parent] & block.item_lanes[column]
+        extends = np.uint32(node.step & 1)
+        matched_lanes, count = NONE, 0
+        while lanes:
+            lane = lowest_bit(lanes)
+            lanes &= lanes - ONE
+            borrow = matched = NONE
+            word, end = np.uint64(block.lane_starts[lane]), np.uint64(block.lane_starts[lane + 1])
+            while word < end:
+                guards = block.guards[word]
+                matches = block.found[parent, extends, word] & block.bitmaps[word, column]
+                difference = guards - matches - borrow
+                borrow = np.uint64(matches + borrow > guards) | (borrow & np.uint64(matches == ALL))
+                block.found[level, _MATCHES, word] = matches
+                block.found[level, _LATER, word] = (difference ^ matches) & ~guards
+                count += count_bits(guards & ~difference)
+                matched |= matches
+                word += ONE
+            matched_lanes |= bit(lane) if matched else NONE
+        block.found_lanes[level] = matched_lanes
+        if count and node.pattern != NO_PATTERN:
+            result.counts[node.pattern] += count
+            if result.examples.shape[1]:
+                _note_examples(block, as_long(level), id_hashes, result.examples, node.pattern)
+        at = node.child if count and node.child != ROOT else node.next
+
+
+@step
+def _note_examples(block: _Block, level: int, id_hashes: Words, examples: Ints, pattern: int) -> None:
+    lanes = block.found_lanes[level]
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - ONE
+        carried = NONE
+        for word in range(block.lane_starts[lane], block.lane_starts[lane + 1]):
+            # A sequence has a match if its last event is one, or comes after one.
+            reached = block.found[level, _MATCHES, word] | block.found[level, _LATER, word]
+            guards = ((reached << ONE) | carried) & block.guards[word]
+            carried = reached >> np.uint64(63)
+            while guards:
+                _keep_lowest(examples, pattern, block.owners[64 * word + lowest_bit(guards)], id_hashes)
+                guards &= guards - ONE
+
+
+@step
+def _keep_lowest(examples: Ints, pattern: int, owner: int, id_hashes: Words) -> None:
+    if owner == NO_ID:
+        return
+    place = size = examples.shape[1]
+    while place:
+        above = examples[pattern, place - 1]
+        if above == owner:
+            return
+        if above != NO_ID and id_hashes[above] < id_hashes[owner]:
+            break
+        place -= 1
+    for index in range(size - 1, place, -1):
+        examples[pattern, index] = examples[pattern, index - 1]
+    if place < size:
+        examples[pattern, place] = owner
+
+
+@step
+def _clear(block: _Block) -> None:
+    for word in range(len(block.guards)):
+        block.guards[word] = NONE
+    for column in range(1, len(block.item_lanes)):
+        lanes, block.item_lanes[column] = block.item_lanes[column], NONE
+        while lanes:
+            lane = lowest_bit(lanes)
+            lanes &= lanes - ONE
+            for word in range(block.lane_starts[lane], block.lane_starts[lane + 1]):
+                block.bitmaps[np.uint64(word), column] = NONE

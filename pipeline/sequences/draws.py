@@ -1,0 +1,241 @@
+"""Draw one subsequence of a sequence, last itemset first, by reading its table backwards.
+
+A point below T[n] falls in the row of the event where a subsequence's first occurrence ends. Its last
+itemset X is chosen by its term in the recurrence, and a new point within that term picks the rest.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.kernels import Floats, Ints, Longs, kernel, step
+from pipeline.sequences.bits import as_long
+from pipeline.sequences.counts import SubsequenceCounts
+from pipeline.sequences.events import Events, load
+from pipeline.sequences.store import SequenceStore, Structs, grown
+from pipeline.sequences.terms import Scale
+
+
+class Patterns(NamedTuple):
+    """Pattern p is `steps[starts[p]:starts[p + 1]]`: item codes times two, plus one where an event opens."""
+
+    starts: Longs
+    steps: Ints
+
+
+class _Scratch(NamedTuple):
+    chosen: Ints  # the positions of X, rising
+    cursors: Ints
+    odds: Floats
+
+
+def draw_patterns(
+    store: SequenceStore,
+    counts: SubsequenceCounts,
+    events: Events,
+    column_weights: Floats,
+    sources: Longs,
+    random: np.random.Generator,
+) -> Patterns:
+    """One pattern from each source, with a chance in proportion to its utility."""
+    width, limit = store.extents.width, counts.scale.limit
+    scratch = _Scratch(np.empty(width, np.int32), np.empty(width, np.int32), np.empty(limit))
+    drawn = Patterns(np.zeros(len(sources) + 1, np.int64), np.empty(4 * len(sources) + limit, np.int32))
+    given = store.sequences, store.tokens, counts.ledger, counts.table, counts.scale, column_weights, sources
+    done = 0
+    while (done := _draw(*given, events, scratch, random, drawn, done)) < len(sources):
+        drawn = Patterns(drawn.starts, grown(drawn.steps, 2 * len(drawn.steps) + store.extents.tokens))
+    return drawn
+
+
+@kernel
+def _draw(
+    sequences: Structs,
+    tokens: Ints,
+    ledger: Structs,
+    table: Floats,
+    scale: Scale,
+    column_weights: Floats,
+    sources: Longs,
+    events: Events,
+    scratch: _Scratch,
+    random: np.random.Generator,
+    drawn: Patterns,
+    first: int,
+) -> int:
+    """Go on from draw `first`, and stop when the next might not fit."""
+    steps = drawn.steps
+    for draw in range(first, len(sources)):
+        sequence, base = sequences[sources[draw]], ledger[sources[draw]].base
+        start, length = drawn.starts[draw], as_long(sequence.events)
+        if start + (scale.limit or sequence.size - sequence.skipped) > len(steps):
+            return draw
+        if draw == first or sources[draw] != sources[draw - 1]:
+            load(events, tokens, sequence)
+        if scale.limit:
+            for column in range(scale.limit):
+                scratch.odds[column] = column_weights[column] * table[base + length, column]
+            norm = _choose(scratch.odds, scale.limit, random.random()) + 1
+            end = _draw_of_norm(table, base, length, scale.ratio, norm, events, scratch, random, steps, start)
+        else:
+            end = _draw_of_any_norm(table, base, length, scale.ratio, events, scratch, random, steps, start)
+        for index in range((end - start) >> 1):
+            steps[start + index], steps[end - 1 - index] = steps[end - 1 - index], steps[start + index]
+        drawn.starts[draw + 1] = end
+    return len(sources)
+
+
+@step
+def _draw_of_norm(
+    table: Floats,
+    base: int,
+    length: int,
+    ratio: float,
+    norm: int,
+    events: Events,
+    scratch: _Scratch,
+    random: np.random.Generator,
+    steps: Ints,
+    end: int,
+) -> int:
+    """Write, backwards, a subsequence that is uniform among those of this norm. Return where it ends."""
+    point = random.random() * table[base + length, norm - 1]
+    while norm:
+        event = _event_at(table, base, length, norm - 1, point)
+        first, length = as_long(events.starts[event]), event - 1
+        width = events.starts[event + 1] - first
+        sizes, subsets = min(width, norm), 1.0
+        for size in range(1, sizes + 1 if sizes > 1 else 0):
+            subsets *= ratio * (width - size + 1) / size
+            scratch.odds[size - 1] = subsets * (table[base + length, norm - size - 1] if size < norm else 1.0)
+        while True:
+            size = _choose(scratch.odds, sizes, random.random()) + 1 if sizes > 1 else 1
+            _choose_subset(scratch.chosen, first, width, size, random)
+            last = _last_holder(events, scratch, size)
+            if size == norm:
+                if not last:
+                    break
+                continue
+            low, high = table[base + max(last - 1, 0), norm - size - 1], table[base + length, norm - size - 1]
+            # One item leaves no choice to weigh, so its point goes straight into its term.
+            floor = low if width == 1 else 0.0
+            point = floor + random.random() * (high - floor)
+            if low <= point < high:
+                break
+        end = _write_itemset(events.codes, scratch.chosen, size, steps, end)
+        norm -= size
+    return end
+
+
+@step
+def _draw_of_any_norm(
+    table: Floats,
+    base: int,
+    length: int,
+    alpha: float,
+    events: Events,
+    scratch: _Scratch,
+    random: np.random.Generator,
+    steps: Ints,
+    end: int,
+) -> int:
+    """The same in logarithms, weighted by `alpha` to the norm. A point below 0 is the empty subsequence."""
+    point = _log_uniform(0.0, table[base + length, 0], random.random())
+    while point >= 0:
+        event = _event_at(table, base, length, as_long(0), point)
+        first, length = as_long(events.starts[event]), event - 1
+        width = events.starts[event + 1] - first
+        while True:
+            size = _choose_any_subset(scratch.chosen, first, width, alpha, random)
+            last = _last_holder(events, scratch, size)
+            low = table[base + last - 1, 0] if last else -math.inf
+            point = _log_uniform(low if width == 1 else -math.inf, table[base + length, 0], random.random())
+            if point >= low:
+                break
+        end = _write_itemset(events.codes, scratch.chosen, size, steps, end)
+    return end
+
+
+@step
+def _log_uniform(low: float, high: float, uniform: float) -> float:
+    """The logarithm of a point that is uniform from exp(`low`) up to exp(`high`)."""
+    point = high + math.log1p(uniform * math.expm1(low - high))
+    return point if low <= point < high else low
+
+
+@step
+def _event_at(table: Floats, base: int, length: int, column: int, point: float) -> int:
+    """The first event whose row passes `point`, by bisection."""
+    low = 0
+    while length > 1:
+        half = length >> 1
+        low += half if table[np.uint64(base + low + half), np.uint64(column)] <= point else 0
+        length -= half
+    return low + 1
+
+
+@step
+def _choose(odds: Floats, count: int, uniform: float) -> int:
+    total = 0.0
+    for index in range(count):
+        total += odds[index]
+    point, passed, choice = uniform * total, 0.0, 0
+    for index in range(count - 1):
+        passed += odds[index]
+        choice += passed <= point
+    return choice
+
+
+@step
+def _choose_subset(chosen: Ints, first: int, width: int, size: int, random: np.random.Generator) -> None:
+    """Uniformly, `size` of an event's positions."""
+    for count in range(size):
+        position = first + (int(random.random() * (width - count)) if width - count > 1 else 0)
+        place = 0
+        while place < count and chosen[place] <= position:
+            position, place = position + 1, place + 1
+        for index in range(count, place, -1):
+            chosen[index] = chosen[index - 1]
+        chosen[place] = position
+
+
+@step
+def _choose_any_subset(
+    chosen: Ints, first: int, width: int, alpha: float, random: np.random.Generator
+) -> int:
+    """A non-empty subset, weighted by `alpha` to its size: its first member, then a coin for each later."""
+    lead = 0
+    if width > 1:
+        rate = math.log1p(alpha)
+        lead = min(int(-math.log1p(random.random() * math.expm1(-width * rate)) / rate), width - 1)
+    chosen[0], size = first + lead, 1
+    for position in range(first + lead + 1, first + width):
+        if random.random() * (1 + alpha) < alpha:
+            chosen[size] = position
+            size += 1
+    return size
+
+
+@step
+def _last_holder(events: Events, scratch: _Scratch, size: int) -> int:
+    """last(X): follow the chosen items' links back, in turn, until they all meet in one event."""
+    for index in range(size):
+        scratch.cursors[index] = events.previous[scratch.chosen[index]]
+    last, agreed, index = events.event[scratch.cursors[0]], 1, 0
+    while last and agreed < size:
+        index = index + 1 if index + 1 < size else 0
+        position = np.uint32(scratch.cursors[index])
+        while events.event[position] > last:
+            position = np.uint32(events.previous[position])
+        scratch.cursors[index] = position
+        agreed = agreed + 1 if events.event[position] == last else 1
+        last = events.event[position]
+    return as_long(last)
+
+
+@step
+def _write_itemset(codes: Ints, chosen: Ints, size: int, steps: Ints, end: int) -> int:
+    for index in range(size):
+        steps[end + index] = (codes[chosen[index]] << 1) | (index == size - 1)
+    return end + size

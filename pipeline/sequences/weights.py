@@ -1,0 +1,102 @@
+"""From subsequence counts and a utility to each sequence's chance of being a draw's source."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.kernels import Floats, Longs, Words, kernel
+from pipeline.sequences.counts import SubsequenceCounts
+from pipeline.sequences.terms import log_difference
+from pipeline.settings.streams import SequenceSettings
+
+
+def log_utilities(settings: SequenceSettings) -> Floats:
+    """ln u(ℓ) for each norm from 1 to the limit. With no limit, the table has the utility built in."""
+    norms = np.arange(1.0, (settings.norm_limit or 0) + 1)
+    if isinstance(settings.utility, tuple):
+        with np.errstate(divide="ignore"):
+            logs = np.log(np.array(settings.utility, np.float64))
+    elif settings.utility == "area":
+        logs = np.log(norms)
+    else:
+        logs = norms * math.log(settings.alpha or 1)
+    return np.where(norms >= settings.min_norm, logs, -np.inf)
+
+
+class Weights(NamedTuple):
+    """In units of exp(`log_unit`), chosen to bring the heaviest sequence near 1."""
+
+    by_slot: Floats
+    by_column: Floats  # what 1 in each column of the table weighs
+    log_unit: float
+
+    @classmethod
+    def of(cls, counts: SubsequenceCounts, log_utility: Floats) -> "Weights | None":
+        """None if no pattern has any weight."""
+        by_slot, by_column = np.zeros(counts.totals.shape[1]), np.zeros(len(counts.totals))
+        largest = counts.totals.max(axis=1)
+        if not counts.scale.limit:
+            if not largest[0]:
+                return None
+            return cls(by_slot, by_column, _leave_logarithms(counts.totals[0], largest[0], by_slot))
+        columns = np.flatnonzero((largest > 0) & (log_utility > -np.inf))
+        if not len(columns):
+            return None
+        logs = log_utility[columns] - (columns + 1) * math.log(counts.scale.ratio)
+        log_unit = float((logs + np.log(largest[columns])).max())
+        by_column[columns] = np.exp(logs - log_unit)
+        for column in columns:
+            by_slot += by_column[column] * counts.totals[column]
+        return cls(by_slot, by_column, log_unit)
+
+
+class Sources:
+    """The sequences that have weight, in an order that only their content decides."""
+
+    def __init__(self, weights: Floats, digests: Words) -> None:
+        # Sorting plain words is several times as fast as argsort, so each key carries its slot.
+        slot_mask = np.uint64((1 << len(weights).bit_length()) - 1)
+        keys = _keys(weights, digests, slot_mask)
+        keys.sort()
+        self._slots = (keys & slot_mask).view(np.int64)
+        _finish_sorting(self._slots, digests)
+        self._cumulative = np.cumsum(weights.take(self._slots))
+        self.total = float(self._cumulative[-1])
+        self.heaviest_share = float(weights.max()) / self.total
+
+    def pick(self, count: int, random: np.random.Generator) -> Longs:
+        """Independent picks by weight, with those of one sequence side by side."""
+        points = np.sort(random.random(count)) * self.total
+        return self._slots.take(self._cumulative.searchsorted(points, side="right"))
+
+
+@kernel
+def _leave_logarithms(log_totals: Floats, largest: float, weights: Floats) -> float:
+    """Fill in the weights without the empty pattern's 1, and return the logarithm of their unit."""
+    log_unit = log_difference(largest, 0.0)
+    for slot in range(len(weights)):
+        if log_totals[slot]:
+            weights[slot] = math.exp(log_difference(log_totals[slot], 0.0) - log_unit)
+    return log_unit
+
+
+@kernel
+def _keys(weights: Floats, digests: Words, slot_mask: np.uint64) -> Words:
+    keys = np.empty(len(weights), np.uint64)
+    count = 0
+    for slot in range(len(weights)):
+        keys[count] = (digests[slot] & ~slot_mask) | np.uint64(slot)
+        count += weights[slot] > 0
+    return keys[:count]
+
+
+@kernel
+def _finish_sorting(slots: Longs, digests: Words) -> None:
+    """Order the rare neighbours whose digests differ only in the bits that the slot displaced."""
+    for index in range(1, len(slots)):
+        slot, hole = slots[index], index
+        while hole and digests[slots[hole - 1]] > digests[slot]:
+            slots[hole] = slots[hole - 1]
+            hole -= 1
+        slots[hole] = slot
