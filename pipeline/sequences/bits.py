@@ -1,21 +1,15 @@
-"""Machine words, and sets of 64 in a word. The compiler turns each function into an instruction or two."""
-
-from collections.abc import Callable
-from typing import Any, cast
+"""Sets of 64 in a word. The compiler turns each function into an instruction or two."""
 
 import numpy as np
 
-from pipeline.kernels import step
-
-# A literal or a narrower integer as an argument would make numba compile a step a second time.
-as_long = cast(Callable[[Any], int], np.int64)
+from pipeline.sequences.inlining import inlined
 
 NONE = np.uint64(0)
 ONE = np.uint64(1)
 ALL = ~NONE
 
 
-@step
+@inlined
 def count_bits(word: np.uint64) -> int:
     count = 0
     while word:
@@ -24,11 +18,11 @@ def count_bits(word: np.uint64) -> int:
     return count
 
 
-@step
+@inlined
 def lowest_bit(word: np.uint64) -> int:
     return count_bits(~word & (word - ONE))
 
 
-@step
+@inlined
 def bit(index: int) -> np.uint64:
     return ONE << np.uint64(index & 63)

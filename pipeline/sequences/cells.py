@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Bools, Floats, Ints, Words, step
-from pipeline.sequences.bits import ALL, NONE, as_long, bit, count_bits, lowest_bit
+from pipeline.kernels import Bools, Floats, Ints, Words
+from pipeline.sequences.bits import ALL, NONE, bit, count_bits, lowest_bit
 from pipeline.sequences.events import Events
+from pipeline.sequences.inlining import as_long, inlined
 from pipeline.sequences.store import Extents
 from pipeline.sequences.terms import Scale, add_cell, add_subsets, start_row
 
@@ -46,7 +47,7 @@ class Search(NamedTuple):
         )
 
 
-@step
+@inlined
 def add_wide_event(
     table: Floats, base: int, event: int, scale: Scale, events: Events, search: Search, allowance: int
 ) -> int:
@@ -54,8 +55,8 @@ def add_wide_event(
 
     Recent events usually settle every cell, so older ones are looked at only when they do not.
     """
-    first, end = events.starts[event], events.starts[event + 1]
-    latest = 0
+    first, end = as_long(events.starts[event]), as_long(events.starts[event + 1])
+    latest = as_long(0)
     for position in range(first, end):
         latest = max(latest, events.event[events.previous[position]])
     work, reach = 0, _FIRST_REACH
@@ -71,7 +72,7 @@ def add_wide_event(
         reach *= _REACH_GROWTH
 
 
-@step
+@inlined
 def _mark_shared(events: Events, search: Search, first: int, width: int, floor: int, latest: int) -> int:
     """Note which of the event's items each event above `floor` holds, and make them all free."""
     words = (width + 63) >> 6
@@ -93,7 +94,7 @@ def _mark_shared(events: Events, search: Search, first: int, width: int, floor: 
     return work
 
 
-@step
+@inlined
 def _add_cells(
     table: Floats,
     base: int,
@@ -110,10 +111,10 @@ def _add_cells(
     depth, work = as_long(0), 0
     search.partial[0] = floor > 0
     while work <= allowance:
-        last = search.holders[depth, 0] if search.holder_count[depth] else 0
+        last = as_long(search.holders[depth, 0] if search.holder_count[depth] else 0)
         if not last and search.partial[depth]:
             break
-        inside = 0
+        inside = as_long(0)
         for word in range(words):
             held = search.shared[np.uint64(last * words + word)] if last else ALL
             inside += count_bits(search.free[depth, word] & held)
@@ -140,7 +141,7 @@ def _add_cells(
     return False, work
 
 
-@step
+@inlined
 def _force(
     events: Events, search: Search, depth: int, words: int, item: int, previous: int, floor: int
 ) -> int:
@@ -168,7 +169,7 @@ def _force(
     return count + int(search.holder_count[here])
 
 
-@step
+@inlined
 def _count_new(search: Search, depth: int, words: int) -> tuple[int, int]:
     """How many waiting items never met the forced ones, or -1 if that lies out of reach; and the work."""
     here = np.uint64(depth)

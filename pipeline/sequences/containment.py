@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Ints, Longs, Words, kernel, step
+from pipeline.kernels import Ints, Longs, Words, kernel
 from pipeline.records.columns import NO_ID
-from pipeline.sequences.bits import ALL, NONE, ONE, as_long, bit, count_bits, lowest_bit
+from pipeline.sequences.bits import ALL, NONE, ONE, bit, count_bits, lowest_bit
+from pipeline.sequences.inlining import as_long, inlined
 from pipeline.sequences.store import SequenceStore, Structs
 from pipeline.sequences.trie import NO_PATTERN, ROOT, Trie
 
@@ -74,7 +75,7 @@ def _scan(
         _clear(block)
 
 
-@step
+@inlined
 def _fill(block: _Block, sequences: Structs, tokens: Ints, columns: Ints, first: int) -> int:
     """Pack sequences from slot `first` on, and return the first that did not fit."""
     lanes = words = place = 0
@@ -104,7 +105,7 @@ def _fill(block: _Block, sequences: Structs, tokens: Ints, columns: Ints, first:
     return len(sequences)
 
 
-@step
+@inlined
 def _walk(block: _Block, nodes: Structs, id_hashes: Words, result: Occurrences) -> None:
     at = nodes[ROOT].child
     while at != ROOT:
@@ -137,7 +138,7 @@ def _walk(block: _Block, nodes: Structs, id_hashes: Words, result: Occurrences) 
         at = node.child if count and node.child != ROOT else node.next
 
 
-@step
+@inlined
 def _note_examples(block: _Block, level: int, id_hashes: Words, examples: Ints, pattern: int) -> None:
     lanes = block.found_lanes[level]
     while lanes:
@@ -154,7 +155,7 @@ def _note_examples(block: _Block, level: int, id_hashes: Words, examples: Ints, 
                 guards &= guards - ONE
 
 
-@step
+@inlined
 def _keep_lowest(examples: Ints, pattern: int, owner: int, id_hashes: Words) -> None:
     if owner == NO_ID:
         return
@@ -172,7 +173,7 @@ def _keep_lowest(examples: Ints, pattern: int, owner: int, id_hashes: Words) -> 
         examples[pattern, place] = owner
 
 
-@step
+@inlined
 def _clear(block: _Block) -> None:
     for word in range(len(block.guards)):
         block.guards[word] = NONE

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pipeline.kernels import Floats, Ints, Words, kernel, step
-from pipeline.sequences.bits import as_long
+from pipeline.kernels import Floats, Ints, Words, kernel
 from pipeline.sequences.cells import Search, add_wide_event
 from pipeline.sequences.events import Events, load
+from pipeline.sequences.inlining import as_long, inlined
 from pipeline.sequences.store import LAST_EVENT_GREW, REWRITTEN, UNCHANGED, SequenceStore, Structs, grown
 from pipeline.sequences.terms import Scale, add_logarithm, add_subsets, start_row
 
@@ -76,7 +76,7 @@ def _discard_stale_rows(sequences: Structs, ledger: Structs) -> tuple[int, int]:
     return needed, moving
 
 
-@step
+@inlined
 def _room_for(events: int) -> int:
     return events + events // 4 + 1 if events else 0
 
@@ -134,7 +134,7 @@ def _count(
     return added, left_out
 
 
-@step
+@inlined
 def _add_single_items(
     table: Floats, base: int, event: int, scale: Scale, events: Events, first: int, end: int
 ) -> None:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Floats, Ints, Longs, kernel, step
-from pipeline.sequences.bits import as_long
+from pipeline.kernels import Floats, Ints, Longs, kernel
 from pipeline.sequences.counts import SubsequenceCounts
 from pipeline.sequences.events import Events, load
+from pipeline.sequences.inlining import as_long, inlined
 from pipeline.sequences.store import SequenceStore, Structs, grown
 from pipeline.sequences.terms import Scale
 
@@ -74,9 +74,7 @@ def _draw(
         if draw == first or sources[draw] != sources[draw - 1]:
             load(events, tokens, sequence)
         if scale.limit:
-            for column in range(scale.limit):
-                scratch.odds[column] = column_weights[column] * table[base + length, column]
-            norm = _choose(scratch.odds, scale.limit, random.random()) + 1
+            norm = _choose_norm(table, base + length, column_weights, scratch, random.random())
             end = _draw_of_norm(table, base, length, scale.ratio, norm, events, scratch, random, steps, start)
         else:
             end = _draw_of_any_norm(table, base, length, scale.ratio, events, scratch, random, steps, start)
@@ -86,7 +84,14 @@ def _draw(
     return len(sources)
 
 
-@step
+@inlined
+def _choose_norm(table: Floats, row: int, column_weights: Floats, scratch: _Scratch, uniform: float) -> int:
+    for column in range(len(column_weights)):
+        scratch.odds[column] = column_weights[column] * table[row, column]
+    return _choose(scratch.odds, len(column_weights), uniform) + 1
+
+
+@inlined
 def _draw_of_norm(
     table: Floats,
     base: int,
@@ -128,7 +133,7 @@ def _draw_of_norm(
     return end
 
 
-@step
+@inlined
 def _draw_of_any_norm(
     table: Floats,
     base: int,
@@ -157,14 +162,14 @@ def _draw_of_any_norm(
     return end
 
 
-@step
+@inlined
 def _log_uniform(low: float, high: float, uniform: float) -> float:
     """The logarithm of a point that is uniform from exp(`low`) up to exp(`high`)."""
     point = high + math.log1p(uniform * math.expm1(low - high))
     return point if low <= point < high else low
 
 
-@step
+@inlined
 def _event_at(table: Floats, base: int, length: int, column: int, point: float) -> int:
     """The first event whose row passes `point`, by bisection."""
     low = 0
@@ -175,7 +180,7 @@ def _event_at(table: Floats, base: int, length: int, column: int, point: float) 
     return low + 1
 
 
-@step
+@inlined
 def _choose(odds: Floats, count: int, uniform: float) -> int:
     total = 0.0
     for index in range(count):
@@ -187,7 +192,7 @@ def _choose(odds: Floats, count: int, uniform: float) -> int:
     return choice
 
 
-@step
+@inlined
 def _choose_subset(chosen: Ints, first: int, width: int, size: int, random: np.random.Generator) -> None:
     """Uniformly, `size` of an event's positions."""
     for count in range(size):
@@ -200,7 +205,7 @@ def _choose_subset(chosen: Ints, first: int, width: int, size: int, random: np.r
         chosen[place] = position
 
 
-@step
+@inlined
 def _choose_any_subset(
     chosen: Ints, first: int, width: int, alpha: float, random: np.random.Generator
 ) -> int:
@@ -217,7 +222,7 @@ def _choose_any_subset(
     return size
 
 
-@step
+@inlined
 def _last_holder(events: Events, scratch: _Scratch, size: int) -> int:
     """last(X): follow the chosen items' links back, in turn, until they all meet in one event."""
     for index in range(size):
@@ -234,7 +239,7 @@ def _last_holder(events: Events, scratch: _Scratch, size: int) -> int:
     return as_long(last)
 
 
-@step
+@inlined
 def _write_itemset(codes: Ints, chosen: Ints, size: int, steps: Ints, end: int) -> int:
     for index in range(size):
         steps[end + index] = (codes[chosen[index]] << 1) | (index == size - 1)

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Ints, Words, step
-from pipeline.sequences.bits import as_long
+from pipeline.kernels import Ints, Words
+from pipeline.sequences.inlining import as_long, inlined
 from pipeline.sequences.store import Extents
 
 
@@ -26,7 +26,7 @@ class Events(NamedTuple):
         return cls(starts, codes, event, previous, np.zeros(len(hashes), np.int32), hashes)
 
 
-@step
+@inlined
 def load(events: Events, tokens: Ints, sequence: Any) -> np.uint64:
     """Fill `events` from a stored sequence, and return a hash of its content."""
     codes, latest = events.codes, events.latest
@@ -60,7 +60,7 @@ def load(events: Events, tokens: Ints, sequence: Any) -> np.uint64:
     return digest
 
 
-@step
+@inlined
 def _sort_by_hash(codes: Ints, first: int, end: int, hashes: Words) -> None:
     """Shell sort: it needs no memory, and for a few items it is insertion sort."""
     stride = 1

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.engine import Change
-from pipeline.kernels import Bools, Bytes, Ints, Longs, kernel, step
+from pipeline.kernels import Bools, Bytes, Ints, Longs, kernel
 from pipeline.limits import MAX_SEQUENCE_EVENTS
 from pipeline.records.columns import EVENT_END, ROW_ORDER, STATED_TIME, WHOLE_SEQUENCE, Records
+from pipeline.sequences.inlining import inlined
 
 Structs = NDArray[Any]
 
@@ -110,7 +111,7 @@ def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
     return longer
 
 
-@step
+@inlined
 def _track_of(owner: int, flags: int) -> int:
     return 0 if flags & WHOLE_SEQUENCE else owner + 1
 

@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Floats, step
+from pipeline.kernels import Floats
+from pipeline.sequences.inlining import inlined
 from pipeline.settings.streams import SequenceSettings
 
 # A power of two, so counts stay exact. Up to norm 64 it keeps every count, from 1 to C(2³¹, 64), in range.
@@ -33,13 +34,13 @@ class Scale(NamedTuple):
         return cls(settings.norm_limit, _SHRINK)
 
 
-@step
+@inlined
 def start_row(table: Floats, row: int) -> None:
     for column in range(table.shape[1]):
         table[np.uint64(row), column] = table[np.uint64(row - 1), column]
 
 
-@step
+@inlined
 def add_subsets(table: Floats, base: int, event: int, size: int, weight: float, last: int) -> None:
     """Add the terms of subsets that share a size and `last`. `weight` is their number, scaled."""
     row, before = np.uint64(base + event), np.uint64(base + event - 1)
@@ -49,7 +50,7 @@ def add_subsets(table: Floats, base: int, event: int, size: int, weight: float, 
         table[row, np.uint64(column + size)] += weight * (table[before, column] - table[repeated, column])
 
 
-@step
+@inlined
 def add_cell(table: Floats, base: int, event: int, scale: Scale, forced: int, free: int, last: int) -> int:
     """Add the terms of all subsets made of `forced` items and any of `free` others. Return the work."""
     if not scale.limit:
@@ -66,7 +67,7 @@ def add_cell(table: Floats, base: int, event: int, scale: Scale, forced: int, fr
     return work
 
 
-@step
+@inlined
 def add_logarithm(
     table: Floats, base: int, event: int, alpha: float, forced: int, free: int, last: int
 ) -> None:
@@ -78,7 +79,7 @@ def add_logarithm(
     table[base + event, 0] = max(total, term) + math.log1p(math.exp(-abs(total - term)))
 
 
-@step
+@inlined
 def log_difference(high: float, low: float) -> float:
     """ln(exp(high) − exp(low)), which is −∞ if they are equal."""
     return high + math.log(-math.expm1(low - high))
