@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.engine import Heading
+from pipeline.engine import Change, Heading
 from pipeline.records.columns import EVENT_END, NO_ID, ROW_ORDER, STATED_TIME, WHOLE_SEQUENCE, Records
 from pipeline.records.vocabulary import Dictionary, Texts
 from pipeline.sequences.engine import SequenceEngine
@@ -55,6 +55,28 @@ def run(rows, position=0, dictionary=None, **settings):
     dictionary = dictionary or Dictionary.empty()
     engine = SequenceEngine(SequenceSettings(**settings), dictionary)
     return engine, engine.report(encode(rows, dictionary), None, heading(position))
+
+
+class MovingWindow:
+    """Drives one engine, and frees each code as soon as no record holds it."""
+
+    def __init__(self, **settings):
+        self.dictionary = Dictionary.empty()
+        self.engine = SequenceEngine(SequenceSettings(**settings), self.dictionary)
+        self.rows = []
+
+    def move(self, entered=(), expired=0, retracted=0, position=0):
+        kept = len(self.rows) - retracted
+        records = encode(
+            [*self.rows[:expired], *self.rows[kept:], *self.rows[expired:kept], *entered], self.dictionary
+        )
+        change = Change(records[:expired], records[expired : expired + retracted], len(entered))
+        window = records[expired + retracted :]
+        self.rows = [*self.rows[expired:kept], *entered]
+        report = self.engine.report(window, change, heading(position))
+        for vocabulary, codes in zip(self.dictionary, (window.own_items, window.owner), strict=True):
+            vocabulary.keep_only(np.isin(np.arange(vocabulary.code_limit), codes))
+        return report
 
 
 def sample(sequences, **settings):

@@ -3,21 +3,17 @@
 import math
 from random import Random
 
-import numpy as np
 import pytest
 
-from pipeline.engine import Change
 from pipeline.records.columns import ROW_ORDER, STATED_TIME, WHOLE_SEQUENCE
 from pipeline.records.vocabulary import Dictionary, Texts
-from pipeline.sequences.engine import SequenceEngine
 from pipeline.settings.streams import SequenceSettings
 from tests.pipeline.sequences import oracle
 from tests.pipeline.sequences.support import (
+    MovingWindow,
     Row,
-    encode,
     engine_counts,
     group,
-    heading,
     key,
     random_sequence,
     run,
@@ -26,28 +22,6 @@ from tests.pipeline.sequences.support import (
 )
 
 SECOND = 1_000_000
-
-
-class MovingWindow:
-    """Drives one engine, and frees each code as soon as no record holds it."""
-
-    def __init__(self, **settings):
-        self.dictionary = Dictionary.empty()
-        self.engine = SequenceEngine(SequenceSettings(**settings), self.dictionary)
-        self.rows = []
-
-    def move(self, entered=(), expired=0, retracted=0, position=0):
-        kept = len(self.rows) - retracted
-        records = encode(
-            [*self.rows[:expired], *self.rows[kept:], *self.rows[expired:kept], *entered], self.dictionary
-        )
-        change = Change(records[:expired], records[expired : expired + retracted], len(entered))
-        window = records[expired + retracted :]
-        self.rows = [*self.rows[expired:kept], *entered]
-        report = self.engine.report(window, change, heading(position))
-        for vocabulary, codes in zip(self.dictionary, (window.own_items, window.owner), strict=True):
-            vocabulary.keep_only(np.isin(np.arange(vocabulary.code_limit), codes))
-        return report
 
 
 def random_rows(random, count, clock):
