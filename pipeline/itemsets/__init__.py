@@ -1,0 +1,1 @@
+"""Frequent itemsets of a moving window, with guarantees on their supports."""

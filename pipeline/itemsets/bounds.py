@@ -1,0 +1,142 @@
+"""From which count to list, from which to be certain, and what that proves. See docs/itemsets.md."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.itemsets import binomial
+from pipeline.itemsets.supports import Supports
+from pipeline.itemsets.table import Listing
+from pipeline.kernels import Floats, Ints
+from pipeline.limits import MAX_ITEMS
+from pipeline.settings import ItemsetSettings
+
+# A guess at how many itemsets are frequent. It only spares a second pass over the window.
+_USUAL_FREQUENT = 10_000
+
+
+class Limits(NamedTuple):
+    """The least and the greatest true support for each of some counts."""
+
+    low: Callable[[Ints], Floats]
+    high: Callable[[Ints], Floats]
+
+
+class Bounds(NamedTuple):
+    """`limits` is given just when every truly frequent itemset is in `listing`; if not, `reason` says why."""
+
+    threshold: int
+    listing: Listing
+    certain: Callable[[int], int]  # the least certain count, for itemsets of up to so many items
+    limits: Limits | None
+    reason: str | None
+
+
+def plain_threshold(size: int, support: float) -> int:
+    return max(1, math.ceil(binomial.expected(size, support)))
+
+
+def binomial_bounds(settings: ItemsetSettings, supports: Supports, size: int) -> Bounds:
+    """The risk is split: 0.2 on how many are frequent, 0.4 on recall, and 0.2 on each kind of certainty."""
+    support, risk, cap = settings.support, settings.risk, settings.max_itemsets
+    threshold = binomial.down(size, support, risk / 10)
+    listing = None
+    if threshold >= 2:
+        listing = supports.best(threshold, binomial.down(size, support, 0.4 * risk / _USUAL_FREQUENT))
+    if listing is not None and len(listing) <= cap:
+        recall_chance = 0.4 * risk / max(1, 2 * len(listing))
+        threshold = binomial.down(size, support, recall_chance)
+        listing = supports.best(threshold) if threshold >= 2 else None
+        if listing is not None and len(listing) <= cap:
+            singles = int(np.count_nonzero(listing.table.sizes == 1))
+            log_chance = math.log(0.2 * risk) - math.log(len(listing) * singles + MAX_ITEMS / support)
+            certain = binomial.up(size, support, log_chance)
+            limits = Limits(
+                partial(binomial.lower_limits, size, chance=math.exp(log_chance)),
+                lambda counts: np.maximum(binomial.upper_limits(size, counts, recall_chance), support),
+            )
+            return Bounds(threshold, listing, lambda _: certain, limits, None)
+    # By Chernoff's bound, at this mean count the recall threshold is at least half of the mean.
+    enough = 2 / (1 - math.log(2)) * (math.log(5 * max(cap, 2)) - math.log(risk))
+    remedy = f"use a window of about {_rounded_up(enough / support)} baskets, or raise support"
+    return _without_recall(settings, supports, size, listing, partial(_certain_alone, settings, size), remedy)
+
+
+def hoeffding_bounds(
+    settings: ItemsetSettings, supports: Supports, size: int, lengths: Counter[int]
+) -> Bounds:
+    """The bound of Laur et al. `lengths` counts the baskets of each length."""
+    support = settings.support
+    seen = sum(baskets * _subsets(length, supports.max_size) for length, baskets in lengths.items())
+    log_ratio = math.log(max(seen, 1)) - math.log(settings.risk)
+    epsilon = math.sqrt(log_ratio / (2 * max(size, 1)))
+    threshold = math.ceil((support - epsilon) * size)
+    certain = math.ceil((support + epsilon) * size)
+    listing = supports.best(threshold) if threshold >= 2 else None
+    if listing is not None and len(listing) <= settings.max_itemsets:
+        limits = Limits(
+            lambda counts: np.maximum(counts / size - epsilon, 0.0),
+            lambda counts: np.minimum(counts / size + epsilon, 1.0),
+        )
+        return Bounds(threshold, listing, lambda _: certain, limits, None)
+    enough = _rounded_up(2 * log_ratio / support / support)  # makes ε about half of the support
+    remedy = f'set bound = "binomial", use a window of about {enough} baskets, or raise support'
+    return _without_recall(settings, supports, size, listing, lambda _: certain, remedy)
+
+
+def too_many(settings: ItemsetSettings) -> str:
+    return (
+        f"more than max_itemsets = {settings.max_itemsets:,} itemsets may be frequent: "
+        "raise max_itemsets or support, or lower max_size"
+    )
+
+
+def _without_recall(
+    settings: ItemsetSettings,
+    supports: Supports,
+    size: int,
+    overflow: Listing | None,
+    certain: Callable[[int], int],
+    remedy: str,
+) -> Bounds:
+    """List by plain count. `overflow` is the best of a lower threshold, if there were too many of those."""
+    threshold = max(2, plain_threshold(size, settings.support))
+    if overflow is None:
+        listing = supports.best(threshold)
+        reason = f"{size:,} baskets are too few to promise recall at support = {settings.support}: {remedy}"
+        if len(listing) > settings.max_itemsets:
+            reason += f"; also, {too_many(settings)}"
+    else:
+        listing, reason = Listing.of(overflow.table.at_least(threshold)), too_many(settings)
+        if len(listing) <= settings.max_itemsets:
+            reason += "; a longer window would also narrow the margin below support"
+    return Bounds(threshold, listing, lambda longest: max(threshold, certain(longest)), None, reason)
+
+
+def _certain_alone(settings: ItemsetSettings, size: int, longest: int) -> int:
+    """Needs no list of the frequent itemsets: the supports of all k-itemsets sum to at most C(L, k)."""
+    items = min(max(longest, 1), 2 * MAX_ITEMS // 3)  # 2ᵏ·C(L, k) is greatest there
+    log_share = items * math.log(2) + binomial.log_choose(MAX_ITEMS, items)
+    log_chance = math.log(0.2 * settings.risk) + math.log(settings.support) - log_share
+    return binomial.up(size, settings.support, log_chance)
+
+
+@lru_cache(maxsize=1024)
+def _subsets(length: int, max_size: int) -> int:
+    if length <= max_size:
+        return 1 << length
+    total = term = 1
+    for size in range(max_size):
+        term = term * (length - size) // (size + 1)
+        total += term
+    return total
+
+
+def _rounded_up(baskets: float) -> str:
+    whole = math.ceil(min(baskets, 1e18))
+    unit = 10 ** max(0, len(str(whole)) - 2)
+    return f"{-(-whole // unit) * unit:,}"

@@ -1,0 +1,158 @@
+"""One window's itemset report."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.engine import Change, Heading
+from pipeline.itemsets import subsets
+from pipeline.itemsets.bounds import (
+    Bounds,
+    Limits,
+    binomial_bounds,
+    hoeffding_bounds,
+    plain_threshold,
+    too_many,
+)
+from pipeline.itemsets.rows import Rows
+from pipeline.itemsets.supports import Supports
+from pipeline.itemsets.table import Listing
+from pipeline.records.columns import Records
+from pipeline.records.vocabulary import Dictionary
+from pipeline.reports import Guarantee, Itemset, ItemsetReport, Rule, Thresholds
+from pipeline.settings import ItemsetSettings
+
+_SEARCH_CUT = "the search for {} itemsets reached its work limit, so better ones may be missing"
+
+
+class _Selection(NamedTuple):
+    """Each listing may hold one itemset more than the cap."""
+
+    thresholds: Thresholds
+    candidates: Listing  # before `keep`
+    listed: Listing
+    finished: bool = True
+
+
+class ItemsetEngine:
+    """Each record of a window is one basket."""
+
+    def __init__(self, settings: ItemsetSettings, dictionary: Dictionary) -> None:
+        self.remembered: set[tuple[str, ...]] = set()
+        self._settings = settings
+        self._supports = Supports(settings, dictionary.items)
+        self._lengths: Counter[int] = Counter()
+
+    def report(self, window: Records, change: Change | None, heading: Heading) -> ItemsetReport:
+        settings, size, cap = self._settings, len(window), self._settings.max_itemsets
+        self._supports.move(window, change)
+        bounds = self._bounds(window, change)
+        thresholds, candidates, listed, finished = self._select(bounds, size)
+        self._supports.release()
+
+        limits = bounds.limits if bounds else None
+        truncated = len(listed) > cap or not finished
+        reason = bounds.reason if bounds else too_many(settings) if truncated else None
+        if not finished:
+            reason = f"{reason}; {_SEARCH_CUT.format(settings.keep)}"
+        rules: Sequence[Rule] = []
+        if settings.min_confidence is not None:
+            rules = subsets.rules(candidates.table[:cap], size, settings.min_confidence, cap)
+        emerged, faded = self._changes(bounds, thresholds.certain, heading.final)
+        return ItemsetReport(
+            **heading.fields(size),
+            support=settings.support,
+            risk=settings.risk,
+            bound=settings.bound,
+            truncated=truncated,
+            thresholds=thresholds,
+            guarantee=Guarantee(bool(bounds), settings.guarantee == "recall" and bool(limits), reason),
+            itemsets=Rows(
+                min(len(listed), cap), partial(_itemset_rows, listed, cap, size, thresholds.certain, limits)
+            ),
+            rules=rules,
+            emerged=emerged,
+            faded=faded,
+        )
+
+    def _bounds(self, window: Records, change: Change | None) -> Bounds | None:
+        if self._settings.guarantee == "none":
+            return None
+        if self._settings.bound == "binomial":
+            return binomial_bounds(self._settings, self._supports, len(window))
+        if change is None:
+            self._lengths = _lengths(window)
+        else:
+            self._lengths += _lengths(window[len(window) - change.entered :])
+            self._lengths -= _lengths(change.expired) + _lengths(change.retracted)
+        return hoeffding_bounds(self._settings, self._supports, len(window), self._lengths)
+
+    def _select(self, bounds: Bounds | None, size: int) -> _Selection:
+        if bounds is None:
+            threshold = plain_threshold(size, self._settings.support)
+            return self._keep(Thresholds(threshold, None), self._supports.best(threshold))
+        cap, table = self._settings.max_itemsets, bounds.listing.table
+        certain = bounds.certain(table[:cap].longest)
+        while True:
+            threshold = certain if self._settings.guarantee == "precision" else bounds.threshold
+            selection = self._keep(Thresholds(threshold, certain), Listing.of(table.at_least(threshold)))
+            # Past the cap, `keep` can list longer itemsets than the certain count was proved for.
+            needed = bounds.certain(selection.listed.table[:cap].at_least(certain).longest)
+            if needed <= certain:
+                return selection
+            certain = needed
+
+    def _keep(self, thresholds: Thresholds, candidates: Listing) -> _Selection:
+        if self._settings.keep == "all":
+            return _Selection(thresholds, candidates, candidates)
+        maximal, certain = self._settings.keep == "maximal", thresholds.certain or 0
+        if len(candidates) <= self._settings.max_itemsets:
+            table, finished = subsets.kept(candidates.table, maximal, certain), True
+        else:
+            table, finished = self._supports.search(thresholds.listed).best_kept(maximal, certain)
+        return _Selection(thresholds, candidates, Listing.of(table), finished)
+
+    def _changes(
+        self, bounds: Bounds | None, certain: int | None, final: bool
+    ) -> tuple[list[list[str]], list[list[str]]]:
+        """What emerged and what faded. Both are judged before `keep` and `guarantee` filter the list."""
+        if bounds is None or certain is None:
+            return [], []
+        table = bounds.listing.table[: self._settings.max_itemsets]
+        sure = list(map(tuple, table.at_least(certain).name_lists()))
+        emerged = [names for names in sure if names not in self.remembered]
+        faded: list[tuple[str, ...]] = []
+        if bounds.limits and (doubtful := self.remembered.difference(sure)):
+            doubtful.difference_update(map(tuple, table[len(sure) :].name_lists()))
+            counted = (names for names in doubtful if len(names) <= self._supports.max_size)
+            faded = sorted(counted, key=lambda names: (len(names), names))
+        if final:
+            self.remembered.difference_update(faded)
+            self.remembered.update(emerged)
+        return list(map(list, emerged)), list(map(list, faded))
+
+
+def _lengths(baskets: Records) -> Counter[int]:
+    tallies = np.bincount(np.diff(baskets.starts))
+    lengths = np.flatnonzero(tallies)
+    return Counter(dict(zip(lengths.tolist(), tallies[lengths].tolist(), strict=True)))
+
+
+def _itemset_rows(
+    listing: Listing, cap: int, size: int, certain: int | None, limits: Limits | None, rows: slice
+) -> list[Itemset]:
+    table = listing.table[:cap][rows]
+    counts = table.counts
+    sure: Iterable[bool | None] = repeat(None) if certain is None else (counts >= certain).tolist()
+    low: Iterable[float | None] = repeat(None)
+    high: Iterable[float | None] = repeat(None)
+    if limits and certain:
+        distinct, places = np.unique(counts, return_inverse=True)
+        lows = np.full(len(distinct), None, object)
+        lows[distinct >= certain] = limits.low(distinct[distinct >= certain])
+        low, high = lows[places].tolist(), limits.high(distinct)[places].tolist()
+    return list(map(Itemset, table.name_lists(), counts.tolist(), (counts / size).tolist(), sure, low, high))
