@@ -23,7 +23,7 @@ test: .venv/.installed-dev
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy --explicit-package-bases pipeline agents patternstream deploy
+	$(BIN)/mypy
 
 broker: | $(BIN)/pip
 	@exec $(BIN)/python -m deploy.kafka.node --port $(PORT)

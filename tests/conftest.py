@@ -1,6 +1,7 @@
 """Fixtures that the whole suite shares."""
 
 import os
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from agents.embedded import EmbeddedBroker
 from deploy.kafka.node import KafkaNode, missing_tools
+from tests.support.deployment import Deployment
 
 
 @pytest.fixture(scope="session")
@@ -65,3 +67,9 @@ def broker(why_embedded, tmp_path_factory):
 def real_broker(real_kafka, broker):
     """The same broker, for tests that the embedded one cannot serve."""
     return broker
+
+
+@pytest.fixture
+def deployment(broker, tmp_path):
+    with closing(Deployment(broker, tmp_path)) as deployed:
+        yield deployed

@@ -36,6 +36,10 @@ class Report(Struct, kw_only=True):
     def to_dict(self) -> dict[str, Any]:
         return msgspec.json.decode(self.to_json(), type=dict[str, Any])
 
+    def summary(self) -> str:
+        """One line, with none of the users' text."""
+        raise NotImplementedError
+
 
 class Itemset(Struct, gc=False):
     """The true support lies between `low` and `high`, where they are given."""
@@ -87,6 +91,10 @@ class ItemsetReport(Report, kw_only=True):
     emerged: Sequence[list[str]]
     faded: Sequence[list[str]]
 
+    def summary(self) -> str:
+        changes = f"{len(self.emerged):,} emerged, {len(self.faded):,} faded"
+        return f"{len(self.itemsets):,} itemsets in {self.window.size:,} baskets, {changes}"
+
 
 class Pattern(Struct, gc=False):
     """Drawn `draws` times, and contained in exactly `count` of the window's sequences."""
@@ -115,3 +123,6 @@ class PatternReport(Report, kw_only=True):
     left_out_sequences: int
     patterns: Sequence[Pattern]
     outliers: Sequence[Outlier]
+
+    def summary(self) -> str:
+        return f"{len(self.patterns):,} patterns in {self.draws:,} draws from {self.window.size:,} sequences"

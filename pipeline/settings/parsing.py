@@ -29,9 +29,8 @@ def parse_settings(definition: type[Settings], values: Mapping[str, Any]) -> Set
         try:
             checked[key] = msgspec.convert(_plain(value), fields[key].type)
         except msgspec.ValidationError as error:
-            raise SettingsError(
-                f"{key} = {value!r} is impossible ({error}). {describe(fields[key])}"
-            ) from None
+            shown = key if get_args(fields[key].type)[-1].extra else f"{key} = {value!r}"  # never a secret
+            raise SettingsError(f"{shown} is impossible ({error}). {describe(fields[key])}") from None
     return definition(**checked)
 
 

@@ -11,6 +11,11 @@ from pipeline.settings.conditions import Condition, parse_condition
 from pipeline.settings.durations import SECOND_US, duration_us
 from pipeline.settings.errors import SettingsError, require
 
+# These say how to read a record.
+FIELD_KEYS = ("items", "id", "time", "time_format", "timezone", "where", "exclude")
+# These say where records and reports go, and when. A window's report does not depend on them.
+WORKER_KEYS = ("topic", "output", "lateness", "idle")
+
 MAX_NORM_LIMIT = 64
 _LARGEST = 2**31 - 1
 _BASKET_GAP_US = 60 * SECOND_US

@@ -1,0 +1,103 @@
+"""One stream's ingest: fetch, decode, dead-letter, log, and only then move the source offset."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+
+from agents.claims import START_AFRESH, Stream
+from agents.config import Config
+from agents.ingest.silence import SilenceWatch
+from agents.ingest.source import Fetch, Source
+from agents.kafka.cluster import Cluster
+from agents.kafka.sending import Sender
+from agents.letters import DeadLetters
+from agents.monitoring import metrics
+from agents.monitoring.health import Health
+from agents.supervision import Supervised
+from agents.trouble import Trouble
+from pipeline.decoding.documents import DocumentDecoder
+from pipeline.decoding.messages import decode_messages
+from pipeline.log.formats import Silence, encode
+from pipeline.log.writing import entries_of
+from pipeline.records.vocabulary import Dictionary
+from pipeline.settings.durations import SECOND_US
+
+_LOOK_SECONDS = 0.2
+_DESCRIBE_SECONDS = 1
+_DICTIONARY_TEXTS = 200_000
+
+# Runs a job on the stream's Faust agent, and returns or raises as the job does.
+Dispatch = Callable[[Callable[[], None]], None]
+
+
+class Ingester(Supervised):
+    def __init__(
+        self, config: Config, cluster: Cluster, stream: Stream, health: Health, dispatch: Dispatch
+    ) -> None:
+        super().__init__(f"ingest of {stream.name}", health)
+        self._config, self._cluster, self._stream, self._dispatch = config, cluster, stream, dispatch
+        self._identity = stream.identity
+        self._decoder = DocumentDecoder(stream.settings)
+        self._dictionary = Dictionary.empty()
+        self._partitions: list[int] = []
+        self._described_at = self._looked_at = 0.0
+        # A merged basket may grow for `gap` after its last record.
+        self._idle_seconds = (stream.settings.idle_us + (stream.settings.basket_gap_us or 0)) / SECOND_US
+        self._watch = SilenceWatch(self._idle_seconds)
+
+    def work(self) -> None:
+        self._check_source()
+        self._watch = SilenceWatch(self._idle_seconds)
+        with (
+            closing(Source(self._config, self._cluster, self._stream)) as source,
+            closing(Sender(self._config.kafka, self.stopping)) as sender,
+        ):
+            letters = DeadLetters(self._stream, self._config.worker.rejected, sender)
+            while not self.stopping.is_set():
+                fetch = source.fetch()
+                if fetch or time.monotonic() - self._looked_at >= _LOOK_SECONDS:
+                    ends = self._look(source, sender)
+                    if fetch:
+                        self._dispatch(partial(self._forward, fetch, ends, sender, letters))
+                        source.mark_logged(fetch.covered)
+                    lag = sum(max(0, ends[key] - position) for key, position in source.positions.items())
+                    metrics.SOURCE_LAG.labels(self._stream.name).set(lag)
+                    if source.joined and (fetch or not lag):
+                        self.pulse.beat()
+
+    def _check_source(self) -> None:
+        topic = self._stream.settings.topic
+        info = self._cluster.describe(topic)
+        if info is None or info.id != self._stream.source_id:
+            happened = "deleted" if info is None else "recreated"
+            raise Trouble(f"topic {topic} was {happened}, so the stored offsets mean nothing: {START_AFRESH}")
+        self._partitions, self._described_at = list(range(info.partitions)), time.monotonic()
+
+    def _look(self, source: Source, sender: Sender) -> list[int]:
+        """Every partition's end. The owner of partition 0 also tells the log which are quiet."""
+        is_stale = time.monotonic() - self._described_at >= _DESCRIBE_SECONDS
+        if is_stale or max(source.positions, default=0) >= len(self._partitions):
+            self._check_source()
+        ends = self._cluster.ends(self._stream.settings.topic, self._partitions)
+        self._looked_at = time.monotonic()
+        if 0 in source.positions and (quiet := self._watch.look(ends, self._looked_at)):
+            sender.append(
+                self._config.worker.log_topic,
+                self._stream.slot,
+                [encode(Silence(self._identity, ends, quiet))],
+            )
+        return ends
+
+    def _forward(self, fetch: Fetch, ends: list[int], sender: Sender, letters: DeadLetters) -> None:
+        if sum(map(len, self._dictionary)) > _DICTIONARY_TEXTS:
+            self._dictionary = Dictionary.empty()
+        decoded = decode_messages(fetch.messages, self._decoder, self._dictionary, time.time_ns() // 1000)
+        letters.send(decoded.rejections)
+        keys = fetch.messages.keys() if self._stream.settings.extent.timed else None
+        entries = entries_of(decoded, fetch.covered, keys, self._dictionary, self._identity, ends)
+        sender.append(self._config.worker.log_topic, self._stream.slot, entries)
+        name = self._stream.name
+        metrics.RECORDS.labels(name).inc(len(decoded.records))
+        metrics.SKIPPED.labels(name, "null").inc(fetch.nulls)
+        metrics.SKIPPED.labels(name, "where").inc(decoded.filtered)

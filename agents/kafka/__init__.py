@@ -1,0 +1,1 @@
+"""Plumbing shared by the agents and the commands that talk to Kafka."""

@@ -1,0 +1,99 @@
+"""A first contact with the cluster, and what its metadata says of a topic."""
+
+import time
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+
+from agents.config import KafkaSettings
+from agents.embedded import is_embedded
+from agents.kafka.errors import failure
+from agents.kafka.options import librdkafka_options, tls_context
+from agents.trouble import Trouble
+
+_CONNECT_SECONDS = 10
+_REQUEST_SECONDS = 5
+
+
+class TopicInfo(NamedTuple):
+    id: str
+    partitions: int
+
+
+class Cluster:
+    def __init__(self, kafka: KafkaSettings) -> None:
+        tls_context(kafka)  # its errors name the setting at fault, and librdkafka's do not
+        self.settings = kafka
+        self._last_error: KafkaError | None = None
+        options = librdkafka_options(kafka)
+        options["error_cb"] = self._note_error
+        self._admin = AdminClient(options)
+        self.embedded = is_embedded(self._connect())
+
+    def _note_error(self, error: KafkaError) -> None:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+            self._last_error = error
+
+    def _connect(self) -> str | None:
+        deadline = time.monotonic() + _CONNECT_SECONDS
+        while True:
+            try:
+                return self._admin.list_topics(timeout=1).cluster_id
+            except KafkaException as error:
+                self._admin.poll(0)
+                cause = self._last_error or error.args[0]
+            brokers = ",".join(self.settings.addresses)
+            if cause.code() == KafkaError._AUTHENTICATION:
+                raise Trouble(
+                    f"Kafka at {brokers} refused the login ({cause.str()}): "
+                    "check username, password and sasl_mechanism"
+                )
+            if time.monotonic() > deadline:
+                raise Trouble(
+                    f"cannot reach Kafka at {brokers} ({cause.str()}): "
+                    "check that it runs, and check brokers, security_protocol and the TLS files"
+                )
+
+    def _result(self, future: Future[Any], doing: str) -> Any:
+        try:
+            return future.result()
+        except KafkaException as error:
+            raise failure(error.args[0], doing) from None
+        finally:
+            self._admin.poll(0)  # or its log lines pile up
+
+    def describe(self, topic: str) -> TopicInfo | None:
+        """None if there is no such topic."""
+        if self.embedded:
+            # Asking makes the topic, and there it lives as long as the broker.
+            return TopicInfo(
+                "", len(self._admin.list_topics(topic, _REQUEST_SECONDS).topics[topic].partitions)
+            )
+        futures = self._admin.describe_topics(TopicCollection([topic]), request_timeout=_REQUEST_SECONDS)
+        try:
+            description = self._result(futures[topic], f"describe topic {topic}")
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                return None
+            raise
+        return TopicInfo(str(description.topic_id), len(description.partitions))
+
+    def starts(self, topic: str, partitions: list[int]) -> list[int]:
+        return self._offsets(topic, partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+
+    def ends(self, topic: str, partitions: list[int]) -> list[int]:
+        """They count open transactions too, so a partition that has one is not taken for quiet."""
+        return self._offsets(topic, partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+
+    def _offsets(self, topic: str, partitions: list[int], which: OffsetSpec) -> list[int]:
+        asked = [TopicPartition(topic, partition) for partition in partitions]
+        futures = self._admin.list_offsets(
+            dict.fromkeys(asked, which),
+            isolation_level=IsolationLevel.READ_UNCOMMITTED,
+            request_timeout=_REQUEST_SECONDS,
+        )
+        return [
+            self._result(futures[partition], f"list the offsets of {topic}").offset for partition in asked
+        ]

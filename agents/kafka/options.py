@@ -1,0 +1,73 @@
+"""One set of connection settings, as each client library wants them."""
+
+import logging
+import ssl
+from typing import Any
+
+from agents.config import KafkaSettings
+from pipeline.settings import SettingsError
+
+CLIENT_ID = "patternstream"
+
+
+def tls_context(kafka: KafkaSettings) -> ssl.SSLContext | None:
+    if not kafka.uses_tls:
+        return None
+    try:
+        context = ssl.create_default_context(cafile=kafka.ca_file)
+        if kafka.cert_file:
+            # With no password given, OpenSSL would prompt for one.
+            context.load_cert_chain(kafka.cert_file, kafka.key_file, kafka.key_password or "")
+    except OSError as error:
+        raise SettingsError(
+            f"cannot load the TLS files ({error}): check ca_file, cert_file, key_file and key_password"
+        ) from None
+    return context
+
+
+def librdkafka_options(kafka: KafkaSettings) -> dict[str, Any]:
+    options = {
+        "bootstrap.servers": ",".join(kafka.addresses),
+        "client.id": CLIENT_ID,
+        "logger": logging.getLogger("librdkafka"),
+        "security.protocol": kafka.security_protocol,
+        "sasl.mechanism": kafka.sasl_mechanism if kafka.uses_sasl else None,
+        "sasl.username": kafka.username,
+        "sasl.password": kafka.password,
+        "ssl.ca.location": kafka.ca_file,
+        "ssl.certificate.location": kafka.cert_file,
+        "ssl.key.location": kafka.key_file,
+        "ssl.key.password": kafka.key_password,
+        "reconnect.backoff.max.ms": 1000,
+        "enable.metrics.push": False,
+    }
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def reader_options(kafka: KafkaSettings, group: str) -> dict[str, Any]:
+    """For a librdkafka consumer that is told where to read, and stores no position of its own."""
+    return librdkafka_options(kafka) | {
+        "group.id": group,
+        "enable.auto.commit": False,
+        "enable.auto.offset.store": False,
+        "auto.offset.reset": "error",
+        "isolation.level": "read_committed",
+        "check.crcs": True,
+        "fetch.wait.max.ms": 100,
+        "fetch.error.backoff.ms": 100,
+        "fetch.queue.backoff.ms": 10,  # the default idles for a second whenever the queue has filled
+        "queued.max.messages.kbytes": 16_384,
+    }
+
+
+def kafka_python_options(kafka: KafkaSettings) -> dict[str, Any]:
+    return {
+        "bootstrap_servers": kafka.addresses,
+        "client_id": CLIENT_ID,
+        "security_protocol": kafka.security_protocol,
+        "ssl_context": tls_context(kafka),
+        "sasl_mechanism": kafka.sasl_mechanism if kafka.uses_sasl else None,
+        "sasl_plain_username": kafka.username,
+        "sasl_plain_password": kafka.password,
+        "reconnect_backoff_max_ms": 1000,
+    }

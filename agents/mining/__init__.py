@@ -1,0 +1,1 @@
+"""Mining: one worker at a time turns a stream's log into reports."""

@@ -1,0 +1,1 @@
+"""Metrics and health, and the HTTP server that shows them."""

@@ -1,0 +1,59 @@
+"""/metrics, /healthz and /readyz, and nothing else."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from http.server import ThreadingHTTPServer
+from typing import Any
+from urllib.parse import urlsplit
+
+from prometheus_client import MetricsHandler
+
+from agents.monitoring.health import Health
+from agents.trouble import Trouble
+
+
+@contextmanager
+def serving(host: str, port: int, health: Health) -> Iterator[None]:
+    checks = {"/healthz": health.problems, "/readyz": health.not_ready}
+
+    class Handler(MetricsHandler):
+        timeout = 10
+
+        def do_GET(self) -> None:
+            path = urlsplit(self.path).path
+            if path == "/metrics":
+                super().do_GET()
+            elif path not in checks:
+                self._answer(HTTPStatus.NOT_FOUND, ["not found"])
+            elif problems := checks[path]():
+                self._answer(HTTPStatus.SERVICE_UNAVAILABLE, problems)
+            else:
+                self._answer(HTTPStatus.OK, ["ok"])
+
+        def _answer(self, status: HTTPStatus, lines: list[str]) -> None:
+            self.send_response(status)
+            self.send_header("Content-Type", "text/plain; charset=utf-8")
+            self.end_headers()
+            self.wfile.write("".join(f"{line}\n" for line in lines).encode())
+
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
+        def handle_error(self, *_: Any) -> None:
+            """A probe that hangs up early is no news."""
+
+    try:
+        server = Server((host, port), Handler)
+    except OSError as error:
+        raise Trouble(
+            f"cannot serve on {host}:{port} ({error.strerror}): choose another with --http"
+        ) from None
+    with server:
+        threading.Thread(target=server.serve_forever, args=(0.2,), name="http", daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()

@@ -1,0 +1,45 @@
+"""One stream's ingest or mining on a thread of its own, so that its trouble stalls no other."""
+
+import logging
+import threading
+from abc import ABC, abstractmethod
+
+from confluent_kafka import KafkaException
+
+from agents.monitoring.health import Health
+from agents.trouble import Stopping, Trouble
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 1
+
+
+class Supervised(ABC):
+    def __init__(self, part: str, health: Health) -> None:
+        self.part = part
+        self.pulse = health.watch(part)
+        self.stopping = threading.Event()
+        self.failed = False
+        self.thread = threading.Thread(target=self._supervise, name=part, daemon=True)
+
+    @abstractmethod
+    def work(self) -> None:
+        """Start from what is stored in Kafka, and go on until `stopping` is set."""
+
+    def _supervise(self) -> None:
+        last_complaint = None
+        while not self.stopping.is_set() and not self.failed:
+            try:
+                self.work()
+            except Stopping:
+                return
+            except KafkaException as error:
+                if (complaint := error.args[0].str()) != last_complaint:
+                    log.warning("%s: %s; trying again", self.part, complaint)
+                last_complaint = complaint
+                self.stopping.wait(_RETRY_SECONDS)
+            except Exception as error:
+                expected = isinstance(error, Trouble)
+                self.pulse.trouble = str(error) if expected else f"an internal error ({type(error).__name__})"
+                log.error("%s has stopped: %s", self.part, self.pulse.trouble, exc_info=not expected)
+                self.failed = True

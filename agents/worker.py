@@ -1,0 +1,97 @@
+"""A worker process: set up the topics, then run the agents until a signal comes."""
+
+import asyncio
+import gc
+import logging
+import signal
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from agents.app import Agents
+from agents.claims import Claims, Stream
+from agents.config import Config
+from agents.kafka.cluster import Cluster
+from agents.kafka.topics import SOURCE_PARTITIONS, ensure_internal_topic, ensure_topic
+from agents.monitoring.health import Health
+from agents.monitoring.server import serving
+from agents.trouble import Trouble
+from pipeline.log.rehearsal import rehearse
+
+log = logging.getLogger(__name__)
+
+_STOP_SECONDS = 5
+_EMBEDDED_SESSION = "6s"  # there, every rebalance lasts the whole session timeout
+
+
+def run_worker(config: Config, host: str, port: int, health: Health, stop: threading.Event) -> None:
+    """Returns once `stop` is set, which SIGINT and SIGTERM do too."""
+    with serving(host, port, health), tempfile.TemporaryDirectory(prefix="patternstream-") as folder:
+        cluster = Cluster(config.kafka)
+        if cluster.embedded:
+            config = config._replace(
+                kafka=msgspec.structs.replace(config.kafka, session_timeout=_EMBEDDED_SESSION)
+            )
+        streams = _set_up(config, cluster, health)
+        # Compiling holds the GIL for long enough to be thrown out of a group, so it comes first.
+        for settings in {type(stream.settings): stream.settings for stream in streams}.values():
+            rehearse(type(settings))
+        # A fetch makes many objects and no cycles, and each collection would walk them all.
+        gc.freeze()
+        gc.set_threshold(200_000, 10, 10)
+        asyncio.run(_run(config, cluster, streams, health, stop, Path(folder)))
+
+
+def _set_up(config: Config, cluster: Cluster, health: Health) -> list[Stream]:
+    worker = config.worker
+    ensure_topic(cluster, worker.rejected, 1)
+    ensure_internal_topic(cluster, worker.claim_topic, 1)
+    claims, streams = Claims(config, cluster), []
+    for name, settings in config.streams.items():
+        try:
+            ensure_topic(cluster, settings.output, 1)
+            streams.append(
+                claims.claim(name, settings, ensure_topic(cluster, settings.topic, SOURCE_PARTITIONS).id)
+            )
+        except Trouble as trouble:
+            log.error("stream %s cannot start: %s", name, trouble)
+            health.watch(f"stream {name}").trouble = str(trouble)
+    if not streams:
+        raise Trouble("no stream can start")
+    ensure_internal_topic(cluster, worker.log_topic, len(claims))
+    ensure_internal_topic(cluster, worker.checkpoint_topic, len(claims))
+    return streams
+
+
+async def _run(
+    config: Config,
+    cluster: Cluster,
+    streams: list[Stream],
+    health: Health,
+    stop: threading.Event,
+    folder: Path,
+) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    agents = Agents(config, cluster, streams, health, folder)
+    starting = asyncio.ensure_future(agents.app.start())
+    agents.start()
+    health.started = True
+    log.info(
+        "running %s", ", ".join(f"{s.name} ({s.settings.topic} to {s.settings.output})" for s in streams)
+    )
+    try:
+        while not stop.is_set():
+            if crash := agents.app.crash_reason or (starting.done() and starting.exception()):
+                raise Trouble(f"the mining group failed ({crash!r}): mend that, and start the worker again")
+            if agents.all_have_failed:
+                raise Trouble("every stream has stopped")
+            agents.check_group()
+            await asyncio.sleep(0.1)
+    finally:
+        await agents.stop(_STOP_SECONDS)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(agents.app.stop(), _STOP_SECONDS)

@@ -1,0 +1,3 @@
+from patternstream.cli import main
+
+main()

@@ -1,0 +1,16 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import click
+
+from patternstream.cli import files, streams
+from patternstream.cli.failures import Commands
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="patternstream")
+def main() -> None:
+    """Frequent itemsets with guarantees, and exactly sampled sequential patterns, from Kafka or files."""
+
+
+for command in (streams.demo, streams.worker, files.send, streams.tail, files.itemsets, files.sample):
+    main.add_command(command)

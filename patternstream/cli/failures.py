@@ -1,0 +1,31 @@
+"""Errors as one message and an exit status: 1 failed, 2 wrong call or setting."""
+
+from typing import Any
+
+import click
+
+from agents.trouble import Trouble
+from patternstream.display.text import harmless
+from pipeline.files.sources import InputError
+from pipeline.settings import SettingsError
+
+
+class Failure(click.ClickException):
+    def __init__(self, message: str, exit_code: int = 1) -> None:
+        super().__init__(harmless(message))
+        self.exit_code = exit_code
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SettingsError as error:
+            raise Failure(str(error), 2) from None
+        except (InputError, Trouble) as error:
+            raise Failure(str(error)) from None
+        except MemoryError:
+            raise Failure("out of memory: use a shorter window, or a lower max_itemsets") from None

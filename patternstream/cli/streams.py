@@ -1,0 +1,97 @@
+"""The commands that run until they are stopped: worker, tail and demo."""
+
+import logging
+import signal
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+
+import click
+
+from patternstream.cli.options import brokers_option, config_option, json_option
+from patternstream.cli.output import announce_compiling, print_json, start_logging
+
+
+def _address(context: click.Context, parameter: click.Parameter, text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not (port.isdecimal() and int(port) < 65_536):
+        raise click.BadParameter("write it as HOST:PORT, like 127.0.0.1:6066")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def _stop_on_sigterm() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+@click.command()
+@config_option
+@brokers_option
+@click.option(
+    "--http",
+    default="127.0.0.1:6066",
+    show_default=True,
+    callback=_address,
+    metavar="HOST:PORT",
+    help="Where to serve /metrics, /healthz and /readyz.",
+)
+@click.option("--verbose", is_flag=True, help="Also log what Faust and the Kafka clients say.")
+def worker(config: Path | None, brokers: str | None, http: tuple[str, int], verbose: bool) -> None:
+    """Create missing topics and run the agents. Start more workers to scale."""
+    from agents.config import load_config
+
+    configured = load_config(config, brokers)
+    _stop_on_sigterm()
+    with suppress(KeyboardInterrupt):
+        from agents.monitoring.health import Health
+        from agents.worker import run_worker
+
+        start_logging(logging.INFO, verbose)
+        announce_compiling()
+        run_worker(configured, *http, Health(configured.worker.stall_seconds), threading.Event())
+
+
+@click.command()
+@click.option("--stream", help="Show this stream alone.")
+@click.option("--from-start", is_flag=True, help="Begin with the oldest report.")
+@json_option
+@config_option
+@brokers_option
+def tail(
+    stream: str | None, from_start: bool, as_json: bool, config: Path | None, brokers: str | None
+) -> None:
+    """Follow the reports."""
+    from rich.console import Console
+
+    from agents.config import load_config
+    from agents.following import Follower
+    from patternstream.display.live import showing
+
+    start_logging(logging.WARNING)
+    _stop_on_sigterm()
+    with (
+        suppress(KeyboardInterrupt),
+        closing(Follower(load_config(config, brokers), stream, from_start)) as follower,
+    ):
+        while as_json:
+            for report in follower.poll():
+                print_json(report)
+        with showing(Console()) as show:
+            while True:
+                for report in follower.poll():
+                    show(report)
+
+
+@click.command()
+@click.option(
+    "--seconds", type=click.FloatRange(0, min_open=True), help="Stop this long after the shop opens."
+)
+@click.option("--brokers", help="host:port of a Kafka to use in place of the embedded broker.")
+def demo(seconds: float | None, brokers: str | None) -> None:
+    """Watch a worker mine a simulated shop whose habits change."""
+    _stop_on_sigterm()
+    with suppress(KeyboardInterrupt):
+        from patternstream.demo.running import run_demo
+
+        start_logging(logging.WARNING)
+        announce_compiling()
+        run_demo(seconds, brokers)

@@ -1,0 +1,1 @@
+"""The demo: a simulated shop, the real worker, and a live view."""

@@ -1,0 +1,89 @@
+"""The demo's parts in one process: the worker on the main thread, the shop and the view beside it."""
+
+import math
+import threading
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import msgspec
+from rich.console import Console
+
+from agents.config import Config, parse_config
+from agents.embedded import EmbeddedBroker
+from agents.following import Follower
+from agents.kafka.sending import Sender
+from agents.monitoring.health import Health
+from agents.worker import run_worker
+from patternstream.demo.shop import Shop
+from patternstream.display.live import Show, showing
+
+ORDERS, CLICKS = "demo-orders", "demo-clicks"
+_RECORDS_PER_SECOND = 2000
+_TICK_SECONDS = 0.05
+_LONGEST_SPELL_SECONDS = 12
+_WINDOW = {"window": 8000, "slide": 2000, "lateness": "100ms", "idle": "1s"}
+_STREAMS = {
+    ORDERS: {"kind": "itemsets", "topic": "demo.orders", "support": 0.03, "keep": "closed", **_WINDOW},
+    CLICKS: {"kind": "sequences", "topic": "demo.clicks", "min_norm": 2, "max_norm": 3, **_WINDOW},
+}
+_WEATHER = {
+    False: "Sunshine: ice cream sells with sunscreen. Rain is on its way.",
+    True: "The shop's habits change: it rains. Watch umbrella and raincoat emerge.",
+}
+
+
+def run_demo(seconds: float | None, brokers: str | None) -> None:
+    with ExitStack() as stack:
+        address = brokers or stack.enter_context(EmbeddedBroker()).address
+        config = parse_config({"name": "patternstream-demo", "streams": _STREAMS}, address)
+        health, stop = Health(config.worker.stall_seconds), threading.Event()
+        show = stack.enter_context(showing(Console()))
+        show(f"Starting a worker on {'Kafka' if brokers else 'the embedded broker'}. Ctrl-C stops.")
+        beside = stack.enter_context(ThreadPoolExecutor(1)).submit(
+            _open_shop, config, health, stop, seconds, show
+        )
+        try:
+            run_worker(config, "127.0.0.1", 0, health, stop)
+        finally:
+            stop.set()
+        beside.result()
+
+
+def _open_shop(
+    config: Config, health: Health, stop: threading.Event, seconds: float | None, show: Show
+) -> None:
+    try:
+        while health.not_ready():
+            if stop.wait(_TICK_SECONDS):
+                return
+        with closing(Follower(config, None, from_start=False)) as follower, ThreadPoolExecutor(1) as pool:
+            trading = pool.submit(_trade, config, stop, seconds or math.inf, show)
+            try:
+                while not trading.done():
+                    for report in follower.poll():
+                        if report.stream in _STREAMS:
+                            show(report)
+            finally:
+                stop.set()
+            trading.result()
+    finally:
+        stop.set()
+
+
+def _trade(config: Config, stop: threading.Event, seconds: float, show: Show) -> None:
+    shop = Shop(seed=1, visitor_prefix=uuid.uuid4().hex[:4] + "-")
+    spell = _LONGEST_SPELL_SECONDS if math.isinf(seconds) else seconds / 2
+    show(_WEATHER[False])
+    opened, sent = time.monotonic(), 0
+    with closing(Sender(config.kafka, bulk=True)) as sender:
+        while not stop.wait(_TICK_SECONDS) and (elapsed := time.monotonic() - opened) < seconds:
+            if (raining := elapsed // spell % 2 == 1) != shop.raining:
+                shop.raining = raining
+                show(_WEATHER[raining])
+            while sent < elapsed * _RECORDS_PER_SECOND:
+                sent += 1
+                sender.send(config.streams[ORDERS].topic, msgspec.json.encode(shop.order()), key=str(sent))
+                click = shop.click()
+                sender.send(config.streams[CLICKS].topic, msgspec.json.encode(click), key=click["id"])

@@ -1,0 +1,128 @@
+"""One report as a heading and tables."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from patternstream.display.text import harmless, itemset_text, pattern_text
+from pipeline.reports import Itemset, ItemsetReport, PatternReport, Report
+
+_CHANGES_SHOWN = 5
+
+
+def line(text: str, style: str = "") -> Text:
+    """Text objects are never read as markup."""
+    return Text(harmless(text), style)
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[str]], compact: bool = False) -> Table:
+    """The first column is text, and the others are figures. A compact table gives a row one line."""
+    grid = Table(box=None if compact else box.SIMPLE_HEAD, show_edge=False, pad_edge=False, expand=compact)
+    grid.add_column(columns[0], overflow="ellipsis" if compact else "fold", no_wrap=compact, ratio=1)
+    for name in columns[1:]:
+        grid.add_column(name, justify="right", no_wrap=name != "examples")
+    for row in rows:
+        grid.add_row(*map(line, row))
+    return grid
+
+
+def percent(share: float) -> str:
+    return f"{share:.2%}" if share >= 0.001 else f"{share * 100:.2g}%"
+
+
+def heading(report: Report) -> Text:
+    state = "" if report.final else " (provisional)"
+    return Text.assemble(line(report.stream, "bold"), f": {report.summary()}{state}")
+
+
+def promise(report: ItemsetReport) -> str:
+    thresholds, guarantee = report.thresholds, report.guarantee
+    text = f"Listed from count {thresholds.listed:,}"
+    text += "." if thresholds.certain is None else f", certain from {thresholds.certain:,}."
+    claims = ["every certain itemset is truly frequent"] * guarantee.precision + [
+        "none is missed"
+    ] * guarantee.recall
+    if claims:
+        text += f" With {(1 - report.risk) * 100:g}% confidence, {' and '.join(claims)}."
+    return text
+
+
+def changes(report: ItemsetReport) -> list[Text]:
+    lines = []
+    for word, itemsets, style in (("emerged", report.emerged, "green"), ("faded", report.faded, "red")):
+        if itemsets:
+            shown = "; ".join(itemset_text(items) for items in itemsets[:_CHANGES_SHOWN])
+            more = f" and {len(itemsets) - _CHANGES_SHOWN:,} more" if len(itemsets) > _CHANGES_SHOWN else ""
+            lines.append(line(f"{word}: {shown}{more}", style))
+    return lines
+
+
+def _itemset_row(itemset: Itemset, judged: bool) -> list[str]:
+    row = [itemset_text(itemset.items), f"{itemset.count:,}", percent(itemset.support)]
+    if not judged:
+        return row
+    low, high = ("?" if limit is None else percent(limit) for limit in (itemset.low, itemset.high))
+    limits = "" if itemset.high is None else f"up to {high}" if itemset.low is None else f"{low} to {high}"
+    return [*row, limits, "certain" if itemset.certain else "possible"]
+
+
+def itemset_table(itemsets: Sequence[Itemset], compact: bool = False) -> Table:
+    judged = bool(itemsets) and itemsets[0].certain is not None
+    columns = ["itemset", "count", "support", *(["true support", "frequent"] if judged else [])]
+    return table(columns, (_itemset_row(itemset, judged) for itemset in itemsets), compact)
+
+
+def pattern_table(report: PatternReport, top: int, compact: bool = False) -> Table:
+    patterns = report.patterns[:top]
+    examples = not compact and any(pattern.examples for pattern in patterns)
+    rows = (
+        [
+            pattern_text(p.pattern),
+            f"{p.count:,}",
+            percent(p.support),
+            f"{p.draws:,}",
+            *[itemset_text(p.examples)] * examples,
+        ]
+        for p in patterns
+    )
+    return table(["pattern", "count", "support", "draws", *["examples"] * examples], rows, compact)
+
+
+def render(report: Report, top: int, rest: str) -> RenderableType:
+    """`rest` says how to see what `top` leaves out."""
+    parts: list[RenderableType] = [heading(report)]
+    if report.window.start:
+        parts.append(line(f"{report.window.start} to {report.window.end}", "dim"))
+
+    def add(rows: Sequence[object], noun: str, grid: Table) -> None:
+        parts.extend([grid] if rows else [])
+        if len(rows) > top:
+            parts.append(line(f"{len(rows) - top:,} more {noun}: {rest}", "dim"))
+
+    if isinstance(report, ItemsetReport):
+        parts.append(line(promise(report), "dim"))
+        parts += [line(report.guarantee.reason, "yellow")] if report.guarantee.reason else []
+        if report.truncated and not report.guarantee.reason:
+            parts.append(line("The list is cut short: raise max_itemsets or support.", "yellow"))
+        add(report.itemsets, "itemsets", itemset_table(report.itemsets[:top]))
+        rules = (
+            [
+                f"{itemset_text(r.if_)} ⇒ {itemset_text([r.then])}",
+                f"{r.count:,}",
+                percent(r.confidence),
+                f"{r.lift:.2f}",
+            ]
+            for r in report.rules[:top]
+        )
+        add(report.rules, "rules", table(["rule", "count", "confidence", "lift"], rules))
+        parts += changes(report)
+    elif isinstance(report, PatternReport):
+        if report.cut_sequences or report.left_out_sequences:
+            cut, left_out = report.cut_sequences, report.left_out_sequences
+            limits = f"{cut:,} sequences were cut, and {left_out:,} left out of the draw."
+            parts.append(line(limits, "yellow"))
+        add(report.patterns, "patterns", pattern_table(report, top))
+    return Group(*parts, "")

@@ -1,0 +1,1 @@
+"""From JSON messages, or columns of plain values, to `Records`."""

@@ -1,0 +1,135 @@
+"""JSON documents, each a record or an array of records, as columns of plain values."""
+
+import codecs
+from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from pipeline.decoding.fields import follow_path
+from pipeline.decoding.mapping import map_catching
+from pipeline.decoding.packing import Keys, Packed, field_paths, pack
+from pipeline.decoding.reasons import Reason
+from pipeline.kernels import Longs
+from pipeline.limits import MAX_RECORD_BYTES
+from pipeline.records.vocabulary import Dictionary
+from pipeline.settings import StreamSettings
+
+_REGISTRY_PREFIX_BYTES = 5
+_JSON_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class Unpacked(NamedTuple):
+    packed: Packed  # `place` is filled in
+    document: Longs  # for each row, the document that it came from
+    sources: Sequence[Any]  # for each row, its own JSON
+
+
+class DocumentDecoder:
+    """Builds only the fields that the settings name. msgspec checks and skips the rest."""
+
+    def __init__(self, settings: StreamSettings) -> None:
+        self._settings = settings
+        keys = {key for path in field_paths(settings) for key in (path, path.split(".")[0])}
+        self._attributes = {key: f"field{number}" for number, key in enumerate(sorted(keys))}
+        record: Any = msgspec.defstruct(
+            "Record",
+            [(attribute, Any, None) for attribute in self._attributes.values()],
+            rename={attribute: key for key, attribute in self._attributes.items()},
+            gc=False,
+        )
+        self._blank = record()
+        self._decode_record = msgspec.json.Decoder(record).decode
+        self._decode_document = msgspec.json.Decoder(record | list[msgspec.Raw]).decode
+
+    def decode(
+        self, documents: Sequence[bytes], dictionary: Dictionary, keys: Keys | None = None
+    ) -> Unpacked:
+        rows, faults = self._parse(documents, whole_documents=True)
+        origin, place, sources = np.arange(len(rows)), np.zeros(len(rows), np.int32), documents
+        if list in set(map(type, rows)):
+            lengths = np.array([len(row) if type(row) is list else 1 for row in rows])
+            origin = np.repeat(origin, lengths)
+            place = (np.arange(len(origin)) - np.repeat(np.cumsum(lengths) - lengths, lengths)).astype(
+                np.int32
+            )
+            rows, faults, sources = self._spread_arrays(rows, faults, documents)
+
+        def top_level(key: str) -> list[Any]:
+            return list(map(attrgetter(self._attributes[key]), rows))
+
+        def keys_by_row() -> Sequence[bytes | None]:
+            by_document = keys() if keys else [None] * len(documents)
+            return (
+                by_document if sources is documents else list(map(by_document.__getitem__, origin.tolist()))
+            )
+
+        packed = pack(partial(follow_path, top_level), self._settings, dictionary, keys_by_row)
+        packed.faults[list(faults)] = list(faults.values())
+        packed.wanted[list(faults)] = True
+        return Unpacked(packed.located(place=place), origin, sources)
+
+    def _parse(self, sources: Sequence[Any], whole_documents: bool) -> tuple[list[Any], dict[int, Reason]]:
+        decode = self._decode_document if whole_documents else self._decode_record
+        too_large = {}
+        if max(map(len, sources), default=0) > MAX_RECORD_BYTES:
+            too_large = {
+                row: Reason.TOO_LARGE
+                for row, source in enumerate(sources)
+                if len(source) > MAX_RECORD_BYTES and not (whole_documents and _is_array(source))
+            }
+            sources = [b"{}" if row in too_large else source for row, source in enumerate(sources)]
+        rows, failures = map_catching(decode, sources, _JSON_ERRORS, self._blank)
+        faults = {}
+        for row, error in failures.items():
+            source = bytes(sources[row])
+            if len(inner := _without_prefix(source)) < len(source):
+                try:
+                    rows[row] = decode(inner)
+                    continue
+                except _JSON_ERRORS as inner_error:
+                    error = inner_error
+            faults[row] = _reason(error, source)
+        return rows, faults | too_large
+
+    def _spread_arrays(
+        self, parsed: list[Any], document_faults: dict[int, Reason], documents: Sequence[bytes]
+    ) -> tuple[list[Any], dict[int, Reason], list[Any]]:
+        rows: list[Any] = []
+        sources: list[Any] = []
+        faults: dict[int, Reason] = {}
+        for number, value in enumerate(parsed):
+            if type(value) is list:
+                elements, element_faults = self._parse(value, whole_documents=False)
+                faults |= {len(rows) + place: reason for place, reason in element_faults.items()}
+                rows += elements
+                sources += value
+            else:
+                if number in document_faults:
+                    faults[len(rows)] = document_faults[number]
+                rows.append(value)
+                sources.append(documents[number])
+        return rows, faults, sources
+
+
+def _without_prefix(document: bytes) -> bytes:
+    """Without a schema registry's prefix, or the byte-order mark that .NET producers write."""
+    return (
+        document[_REGISTRY_PREFIX_BYTES:] if document[:1] == b"\0" else document.removeprefix(codecs.BOM_UTF8)
+    )
+
+
+def _is_array(document: bytes) -> bool:
+    return _without_prefix(document[:1024]).lstrip().startswith(b"[")
+
+
+def _reason(error: Exception, source: bytes) -> Reason:
+    if isinstance(error, RecursionError):
+        return Reason.TOO_DEEP
+    if source[:1] == b"\0":
+        return Reason.NOT_JSON_AFTER_PREFIX
+    wrong_type = isinstance(error, msgspec.ValidationError) and str(error).startswith("Expected")
+    return Reason.NOT_A_RECORD if wrong_type else Reason.NOT_JSON

@@ -1,0 +1,217 @@
+"""Items and ids to codes, with no Python work for each.
+
+msgspec flattens a column of Python values into MessagePack, which a kernel can walk.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from pipeline.decoding.reasons import Reason
+from pipeline.kernels import Bytes, Ints, Longs, kernel, step
+from pipeline.limits import MAX_ITEMS, MAX_TEXT_BYTES
+from pipeline.records.columns import EVENT_END
+from pipeline.records.vocabulary import Table, Texts, Vocabulary, code_of, has_room
+
+# What a row should hold.
+ONE_TEXT, ITEMS, SEQUENCE, IGNORED = range(4)
+
+_TEXT, _UNSIGNED, _SIGNED, _LIST, _MAP, _NULL, _BOOLEAN, _FRACTION, _OTHER = range(9)
+_EXCLUDED = -1
+_SMALL_INTEGERS = 1 << 15
+
+
+class Interned(NamedTuple):
+    starts: Longs
+    codes: Ints
+    faults: Bytes  # a Reason, or 0; such a row has no codes
+
+
+class _Scratch(NamedTuple):
+    last_event: Longs  # by code: the event that last held it, or _EXCLUDED
+    integer_codes: Ints  # one more than the code of a small integer, or 0
+    digits: Bytes
+
+
+def intern_rows(
+    values: Sequence[Any], shapes: Bytes, vocabulary: Vocabulary, excluded: Sequence[str] = ()
+) -> Interned:
+    packed = np.frombuffer(_pack(values), np.uint8)
+    most_codes = len(packed) * (2 if SEQUENCE in shapes else 1)
+    rows = len(values)
+    result = Interned(np.zeros(rows + 1, np.int64), np.empty(most_codes, np.int32), np.zeros(rows, np.uint8))
+    excluded_codes = vocabulary.add(Texts.of(excluded)).tolist() if excluded else []
+    integer_codes, digits = np.zeros(_SMALL_INTEGERS, np.int32), np.empty(21, np.uint8)
+    row, position = 0, 1 if rows < 16 else 3 if rows < 65_536 else 5  # past the list's header
+    while True:
+        scratch = _Scratch(np.zeros(len(vocabulary.table.hashes), np.int64), integer_codes, digits)
+        scratch.last_event[excluded_codes] = _EXCLUDED
+        row, position = _intern(packed, row, position, shapes, vocabulary.table, scratch, result)
+        if row == rows:
+            return result._replace(codes=result.codes[: result.starts[-1]])
+        vocabulary.reserve(len(vocabulary) + 1024, 8 * len(vocabulary) + 16 * MAX_TEXT_BYTES)
+
+
+def _as_builtin(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, str):
+        return str.__str__(value)
+    return list(value) if isinstance(value, Iterable) else {}
+
+
+_encoder = msgspec.msgpack.Encoder(enc_hook=_as_builtin)
+
+
+def _pack(values: Sequence[Any]) -> bytes:
+    try:
+        return _encoder.encode(values)
+    except (OverflowError, RecursionError, UnicodeEncodeError):
+        return _encoder.encode(_packable(values, 4))
+
+
+def _packable(value: Any, depth: int) -> Any:
+    """The value with huge integers as text, and an object for whatever else cannot be an item."""
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_packable(inner, depth - 1) for inner in value] if depth else {}
+    try:
+        _encoder.encode(value)
+    except OverflowError:
+        return str(value) if isinstance(value, int) else {}
+    except (RecursionError, UnicodeEncodeError):
+        return {}
+    return {} if isinstance(value, dict) else value
+
+
+@step
+def _token(packed: Bytes, position: int) -> tuple[int, int, int]:
+    """The kind of the value at `position`, its length or integer value, and where its content starts."""
+    head = np.int64(packed[position])
+    position += 1
+    if 0xA0 <= head < 0xC0:
+        return _TEXT, int(head - 0xA0), position
+    if head < 0x80:
+        return _UNSIGNED, int(head), position
+    if head < 0xA0:
+        return _LIST if head >= 0x90 else _MAP, int(head & 15), position
+    if head >= 0xE0:
+        return _SIGNED, int(head - 256), position
+    kind, width, length = _OTHER, 0, 0
+    if 0xCC <= head <= 0xD3:
+        kind, width = _UNSIGNED if head < 0xD0 else _SIGNED, 1 << int(head & 3)
+    elif 0xD9 <= head <= 0xDB:
+        kind, width = _TEXT, 1 << int(head - 0xD9)
+    elif head >= 0xDC:
+        kind, width = _LIST if head < 0xDE else _MAP, 2 << int(head & 1)
+    elif head <= 0xC3:
+        kind = _NULL if head == 0xC0 else _BOOLEAN
+    elif head <= 0xC6:
+        width = 1 << int(head - 0xC4)
+    elif head <= 0xC9:
+        width, length = 1 << int(head - 0xC7), 1
+    elif head <= 0xCB:
+        kind, length = _FRACTION, 4 << int(head - 0xCA)
+    else:
+        length = 1 + (1 << int(head - 0xD4))
+    number = -1 if kind == _SIGNED and packed[position] >= 0x80 else 0
+    for index in range(width):
+        number = (number << 8) | int(packed[position + index])
+    return kind, number + length, position + width
+
+
+@step
+def _skip(packed: Bytes, position: int) -> int:
+    remaining = 1
+    while remaining:
+        kind, number, position = _token(packed, position)
+        remaining += (number if kind == _LIST else 2 * number if kind == _MAP else 0) - 1
+        if kind in (_TEXT, _FRACTION, _OTHER):
+            position += number
+    return position
+
+
+@step
+def _spell(number: int, signed: bool, digits: Bytes) -> int:
+    """Write an integer in decimal at the end of `digits`, and return where it starts."""
+    negative = signed and number < 0
+    rest, start = np.uint64(-number if negative else number), len(digits)
+    while rest or start == len(digits):
+        start -= 1
+        digits[start] = np.uint64(48) + rest % np.uint64(10)
+        rest //= np.uint64(10)
+    if negative:
+        start -= 1
+        digits[start] = 45
+    return start
+
+
+@step
+def _fault_of(kind: int) -> int:
+    if kind == _NULL:
+        return Reason.NULL_ITEM.value
+    if kind == _BOOLEAN:
+        return Reason.BOOLEAN_ITEM.value
+    if kind == _FRACTION:
+        return Reason.FRACTION_ITEM.value
+    return Reason.LONG_ITEM.value if kind == _TEXT else Reason.NESTED_ITEM.value
+
+
+@kernel
+def _intern(
+    packed: Bytes, row: int, position: int, shapes: Bytes, table: Table, scratch: _Scratch, result: Interned
+) -> tuple[int, int]:
+    """Go on from `row` until the end or until the table is full. Returns the next row and its position."""
+    last_event, integer_codes, digits = scratch
+    starts, codes, faults = result
+    event = 0
+    while row < len(shapes):
+        shape, row_position, filled, fault, events = shapes[row], position, starts[row], 0, 1
+        kind, number, content = _token(packed, position)
+        if shape == IGNORED:
+            events, position = 0, _skip(packed, position)
+        elif kind == _NULL:
+            fault = Reason.NO_ITEMS.value
+        elif shape == SEQUENCE:
+            fault = 0 if kind == _LIST else Reason.BAD_SEQUENCE.value
+            events, position = number, content
+        while events and not fault:
+            events, event, event_start, items = events - 1, event + 1, filled, 1
+            kind, number, content = _token(packed, position)
+            if kind == _LIST and shape != ONE_TEXT:
+                items, position = number, content
+            for _ in range(items):
+                kind, number, position = _token(packed, position)
+                is_integer = kind in (_UNSIGNED, _SIGNED)
+                is_small = is_integer and 0 <= number < _SMALL_INTEGERS
+                code = integer_codes[number] - 1 if is_small else -1
+                if code < 0:
+                    if not (is_integer or (kind == _TEXT and number <= MAX_TEXT_BYTES)):
+                        fault = _fault_of(kind)
+                        break
+                    if not has_room(table, 1, MAX_TEXT_BYTES):
+                        return row, row_position
+                    if is_integer:
+                        code = code_of(
+                            table, digits, _spell(number, kind == _SIGNED, digits), len(digits), True
+                        )
+                    else:
+                        code = code_of(table, packed, position, position + number, True)
+                        position += number
+                    if is_small:
+                        integer_codes[number] = code + 1
+                if last_event[code] != event and last_event[code] != _EXCLUDED:
+                    last_event[code] = event
+                    codes[filled] = code
+                    filled += 1
+            if filled - event_start > MAX_ITEMS:
+                fault = Reason.TOO_MANY_ITEMS.value
+            elif shape == SEQUENCE and filled > event_start:
+                codes[filled] = EVENT_END
+                filled += 1
+        if fault:
+            faults[row], filled, position = fault, starts[row], _skip(packed, row_position)
+        row += 1
+        starts[row] = filled
+    return row, position

@@ -1,0 +1,70 @@
+"""Kafka messages as records, with the rules that only messages have: keys and timestamps."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.decoding.documents import DocumentDecoder
+from pipeline.decoding.packing import Keys
+from pipeline.decoding.reasons import Reason, Rejection
+from pipeline.kernels import Ints, Longs
+from pipeline.limits import MAX_CLOCK_LEAD_US
+from pipeline.records.columns import Records
+from pipeline.records.vocabulary import Dictionary
+
+
+class Messages(NamedTuple):
+    """Each partition's are in order. Null ones are left out."""
+
+    values: Sequence[bytes]
+    partitions: Ints
+    offsets: Longs
+    timestamps_ms: Longs  # negative where a message has none
+    keys: Keys  # most streams never ask
+
+
+class Decoded(NamedTuple):
+    records: Records
+    message: Longs  # for each record, the message that it came from
+    rejections: list[Rejection]
+    filtered: int
+    newest: dict[int, int]  # by partition, and of filtered records too: they show how far time has got
+
+
+def decode_messages(
+    messages: Messages, decoder: DocumentDecoder, dictionary: Dictionary, now_us: int
+) -> Decoded:
+    packed, origin, sources = decoder.decode(messages.values, dictionary, messages.keys)
+    stamps_ms = messages.timestamps_ms[origin].clip(max=2**52)
+    stamps = np.where(stamps_ms < 0, now_us, stamps_ms * 1000)
+    times = np.where(packed.stated, packed.records.time, stamps)
+    packed.blame(stamps > now_us + MAX_CLOCK_LEAD_US, Reason.FUTURE_TIMESTAMP)
+    packed.blame(times > stamps + MAX_CLOCK_LEAD_US, Reason.FUTURE_TIME)
+    partitions, offsets = messages.partitions[origin], messages.offsets[origin]
+    packed = packed.located(time=times, partition=partitions, offset=offsets)
+
+    rejected = packed.rejected_rows
+    keys = messages.keys() if rejected else []
+    rejections = [
+        Rejection(
+            Reason(packed.faults[row]),
+            int(partitions[row]),
+            int(offsets[row]),
+            int(packed.records.place[row]),
+            bytes(sources[row]),
+            keys[origin[row]],
+        )
+        for row in rejected
+    ]
+    sound = packed.faults == 0
+    newest = _newest_by_partition(partitions[sound], times[sound])
+    filtered = int((~packed.wanted).sum())
+    return Decoded(packed.accepted(), origin[sound & packed.wanted], rejections, filtered, newest)
+
+
+def _newest_by_partition(partitions: Ints, times: Longs) -> dict[int, int]:
+    nothing = np.iinfo(np.int64).min
+    newest = np.full(partitions.max(initial=0) + 1, nothing)
+    np.maximum.at(newest, partitions, times)
+    return {partition: time for partition, time in enumerate(newest.tolist()) if time != nothing}

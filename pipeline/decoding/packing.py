@@ -1,0 +1,154 @@
+"""The rules of a record, applied to columns of plain values from any source."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from pipeline.decoding.fields import Fields, is_too_deep
+from pipeline.decoding.interning import IGNORED, ITEMS, ONE_TEXT, SEQUENCE, intern_rows
+from pipeline.decoding.reasons import Reason
+from pipeline.decoding.times import UNREADABLE, read_times
+from pipeline.kernels import Bools, Bytes, Ints
+from pipeline.records.columns import NO_ID, STATED_TIME, WHOLE_SEQUENCE, Records
+from pipeline.records.vocabulary import Dictionary
+from pipeline.settings import SequenceSettings, StreamSettings
+
+SEQUENCE_FIELD = "sequence"
+
+Keys = Callable[[], Sequence[bytes | None]]
+
+
+class Packed(NamedTuple):
+    """A record for every row, with time 0 where it states none, and what to do with each."""
+
+    records: Records
+    wanted: Bools  # passes `where`
+    faults: Bytes  # a Reason, or 0; rows that are not wanted can have a fault in their time only
+
+    def blame(self, rows: Bools, reason: Reason) -> None:
+        self.faults[rows & (self.faults == 0)] = reason
+
+    def located(self, **columns: Any) -> "Packed":
+        return self._replace(records=replace(self.records, **columns))
+
+    @property
+    def stated(self) -> Bools:
+        return (self.records.flags & STATED_TIME).astype(np.bool_)
+
+    @property
+    def rejected_rows(self) -> list[int]:
+        return list(np.flatnonzero(self.wanted & (self.faults != 0)).tolist())
+
+    def accepted(self) -> Records:
+        good = self.wanted & (self.faults == 0)
+        return self.records if good.all() else self.records.take(np.flatnonzero(good))
+
+
+def field_paths(settings: StreamSettings) -> list[str]:
+    """Every field that `pack` may ask for."""
+    whole = [SEQUENCE_FIELD] if isinstance(settings, SequenceSettings) else []
+    tested = [condition.field for condition in settings.conditions]
+    return list(dict.fromkeys([settings.items, *whole, *settings.id_fields, *settings.time_fields, *tested]))
+
+
+def pack(
+    fields: Fields, settings: StreamSettings, dictionary: Dictionary, keys: Keys | None = None
+) -> Packed:
+    values, whole = _items_or_sequences(fields, settings)
+    wanted, too_deep = _apply_where(fields, settings, len(values))
+    shapes = np.where(wanted, np.where(whole, SEQUENCE, ITEMS), IGNORED).astype(np.uint8)
+    starts, items, faults = intern_rows(values, shapes, dictionary.items, settings.excluded)
+    for row in np.flatnonzero(faults == Reason.NESTED_ITEM).tolist():
+        too_deep[row] |= is_too_deep(values[row])
+    faults[too_deep] = Reason.TOO_DEEP
+
+    times = read_times(_joined_times(fields, settings.time_fields), settings)
+    stated = np.isfinite(times)
+    flags = stated * np.uint8(STATED_TIME) | whole * np.uint8(WHOLE_SEQUENCE)
+    records = Records.build(starts, items, time=np.where(stated, times, 0), flags=flags)
+    packed = Packed(records, wanted, faults)
+    if settings.id_fields:
+        ids = _ids(fields, settings.id_fields, keys if isinstance(settings, SequenceSettings) else None)
+        packed = packed.located(owner=_owners(ids, packed, whole, dictionary))
+    packed.blame(times == UNREADABLE, Reason.BAD_TIME)
+    return packed
+
+
+def _items_or_sequences(fields: Fields, settings: StreamSettings) -> tuple[Sequence[Any], Bools]:
+    """An event with items may have a field named `sequence` for its own ends, so items come first."""
+    items = fields(settings.items)
+    if isinstance(settings, SequenceSettings) and _any_missing(items):
+        pairs = list(zip(items, fields(SEQUENCE_FIELD), strict=True))
+        whole = np.array([event is None and sequence is not None for event, sequence in pairs], np.bool_)
+        return [sequence if event is None else event for event, sequence in pairs], whole
+    return items, np.zeros(len(items), np.bool_)
+
+
+def _any_missing(values: Sequence[Any]) -> bool:
+    return type(None) in set(map(type, values))
+
+
+def _apply_where(fields: Fields, settings: StreamSettings, size: int) -> tuple[Bools, Bools]:
+    wanted, too_deep = np.ones(size, np.bool_), np.zeros(size, np.bool_)
+    for condition in settings.conditions:
+        values = fields(condition.field)
+        kinds = set(map(type, values))
+        if kinds <= {str, type(None)} or kinds <= {int, type(None)}:
+            verdicts = {value: condition.holds(value) for value in set(values)}
+            wanted &= np.fromiter(map(verdicts.__getitem__, values), np.bool_, size)
+            continue
+        deep = [isinstance(value, list | dict) and is_too_deep(value) for value in values]
+        wanted &= np.array([d or condition.holds(value) for value, d in zip(values, deep, strict=True)])
+        too_deep |= deep
+    return wanted, too_deep & wanted
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str | int | np.integer) and not isinstance(value, bool)
+
+
+def _joined_times(fields: Fields, paths: tuple[str, ...]) -> Sequence[Any]:
+    if len(paths) == 1:
+        return fields(paths[0])
+    return [_join_time(parts) for parts in zip(*map(fields, paths), strict=True)]
+
+
+def _join_time(parts: tuple[Any, ...]) -> Any:
+    if all(part is None for part in parts):
+        return None
+    if any(part is None or isinstance(part, list | dict) for part in parts):
+        return parts  # which no time is
+    return " ".join(map(str, parts))
+
+
+def _ids(fields: Fields, paths: tuple[str, ...], keys: Keys | None) -> Sequence[Any]:
+    ids = fields(paths[0]) if len(paths) == 1 else list(map(_tuple_id, zip(*map(fields, paths), strict=True)))
+    if keys is None or not _any_missing(ids):
+        return ids
+    return [
+        key.decode(errors="backslashreplace") if stated is None and key else stated
+        for stated, key in zip(ids, keys(), strict=True)
+    ]
+
+
+def _tuple_id(parts: tuple[Any, ...]) -> Any:
+    """A JSON array of strings, so that no two tuples share a text."""
+    if all(map(_is_text, parts)):
+        return msgspec.json.encode(list(map(str, parts))).decode()
+    return None if any(part is None for part in parts) else parts
+
+
+def _owners(ids: Sequence[Any], packed: Packed, whole: Bools, dictionary: Dictionary) -> Ints:
+    shapes = np.where(packed.wanted, ONE_TEXT, IGNORED).astype(np.uint8)
+    starts, codes, faults = intern_rows(ids, shapes, dictionary.ids)
+    if len(codes) == len(ids):
+        return codes
+    packed.blame((faults == Reason.NO_ITEMS) & ~whole, Reason.NO_ID)
+    packed.blame(faults == Reason.LONG_ITEM, Reason.LONG_ID)
+    packed.blame((faults != 0) & (faults != Reason.NO_ITEMS), Reason.BAD_ID)
+    owners = np.full(len(ids), NO_ID, np.int32)
+    owners[np.diff(starts) > 0] = codes
+    return owners

@@ -1,0 +1,77 @@
+"""Why a record is rejected. The names are a small fixed set, so they can label a metric."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from pipeline.limits import MAX_ITEMS, MAX_NESTING, MAX_RECORD_BYTES, MAX_TEXT_BYTES
+
+
+class Reason(IntEnum):
+    NOT_JSON = 1
+    NOT_JSON_AFTER_PREFIX = 2
+    NOT_A_RECORD = 3
+    TOO_LARGE = 4
+    TOO_DEEP = 5
+    NO_ITEMS = 6
+    NULL_ITEM = 7
+    BOOLEAN_ITEM = 8
+    FRACTION_ITEM = 9
+    NESTED_ITEM = 10
+    LONG_ITEM = 11
+    TOO_MANY_ITEMS = 12
+    BAD_SEQUENCE = 13
+    NO_ID = 14
+    BAD_ID = 15
+    LONG_ID = 16
+    NO_TIME = 17
+    BAD_TIME = 18
+    FUTURE_TIME = 19
+    FUTURE_TIMESTAMP = 20
+    LATE = 21
+    NOT_FIMI = 22
+    NOT_SPMF = 23
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+    @property
+    def explanation(self) -> str:
+        return _EXPLANATIONS[self]
+
+
+_AN_ITEM_IS = "an item is a string or an integer"
+_EXPLANATIONS = {
+    Reason.NOT_JSON: "not valid JSON in UTF-8",
+    Reason.NOT_JSON_AFTER_PREFIX: "not JSON after its schema registry prefix: Avro and Protobuf are not read",
+    Reason.NOT_A_RECORD: "not a JSON object",
+    Reason.TOO_LARGE: f"the record is over the limit of {MAX_RECORD_BYTES // 1000} kB",
+    Reason.TOO_DEEP: f"JSON nesting is over the limit of {MAX_NESTING} levels",
+    Reason.NO_ITEMS: "the items field is missing or null: check the setting `items`",
+    Reason.NULL_ITEM: f"an item is null: {_AN_ITEM_IS}",
+    Reason.BOOLEAN_ITEM: f"an item is a boolean: {_AN_ITEM_IS}",
+    Reason.FRACTION_ITEM: f"an item is a fraction: {_AN_ITEM_IS}",
+    Reason.NESTED_ITEM: f"an item is an object or a list: {_AN_ITEM_IS}",
+    Reason.LONG_ITEM: f"an item is over the limit of {MAX_TEXT_BYTES:,} bytes",
+    Reason.TOO_MANY_ITEMS: f"the basket or event would pass the limit of {MAX_ITEMS:,} items",
+    Reason.BAD_SEQUENCE: "the sequence is not a list",
+    Reason.NO_ID: "the record has no id: check the setting `id`",
+    Reason.BAD_ID: "the id is not a string or an integer",
+    Reason.LONG_ID: f"the id is over the limit of {MAX_TEXT_BYTES:,} bytes",
+    Reason.NO_TIME: "the record has no time, though others have: check the setting `time`",
+    Reason.BAD_TIME: "the time is not ISO 8601, epoch seconds or milliseconds: set `time_format`",
+    Reason.FUTURE_TIME: "the time is over a minute past the message's timestamp, in the future",
+    Reason.FUTURE_TIMESTAMP: "the message's timestamp is over a minute past the clock, in the future",
+    Reason.LATE: "late: every window that could hold it is final",
+    Reason.NOT_FIMI: "not one basket of items between spaces, as FIMI has: choose another --format",
+    Reason.NOT_SPMF: "not one sequence with -1 after each event and -2 at its end, as SPMF has",
+}
+
+
+class Rejection(NamedTuple):
+    reason: Reason
+    partition: int  # or the file's number
+    offset: int  # or the line
+    place: int
+    value: bytes
+    key: bytes | None = None

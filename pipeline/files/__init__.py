@@ -1,0 +1,1 @@
+"""Records from files, as people keep them."""

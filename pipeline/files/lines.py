@@ -1,0 +1,90 @@
+"""The formats that hold a record a line: JSON Lines, FIMI and SPMF."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import IO, Any
+
+import numpy as np
+
+from pipeline.decoding.documents import DocumentDecoder
+from pipeline.decoding.packing import SEQUENCE_FIELD, Packed, pack
+from pipeline.decoding.reasons import Reason
+from pipeline.files.sources import InputError
+from pipeline.kernels import Longs
+from pipeline.limits import MAX_RECORD_BYTES
+from pipeline.records.vocabulary import Dictionary
+from pipeline.settings import SequenceSettings, StreamSettings
+
+_BLOCK_CHARACTERS = 1 << 20
+_LONGEST_LINE = 64 << 20  # a line may be an array of many records
+_SPMF_NOTES = ("@", "#", "%")
+_NOT_FIMI = re.compile(r"[,;\0]|(?<!\S)-2\s*$|^\s*[\[{]")
+
+
+def blocks_of_lines(stream: IO[bytes], name: str) -> Iterator[tuple[list[str], Longs]]:
+    """The lines that are not blank, with their numbers."""
+    text, first = io.TextIOWrapper(stream, "utf-8-sig"), 1
+    while block := text.read(_BLOCK_CHARACTERS):
+        rest = text.readline(_LONGEST_LINE)
+        lines = (block + rest).removesuffix("\n").split("\n")
+        if len(rest) == _LONGEST_LINE:
+            raise InputError(f"{name}:{first + len(lines) - 1}: {Reason.TOO_LARGE.explanation}")
+        filled = np.flatnonzero(np.fromiter(map(bool, map(str.strip, lines)), np.bool_, len(lines)))
+        yield lines if len(filled) == len(lines) else [lines[row] for row in filled], filled + first
+        first += len(lines)
+
+
+def read_json_lines(
+    stream: IO[bytes], name: str, settings: StreamSettings, dictionary: Dictionary
+) -> Iterator[Packed]:
+    decoder = DocumentDecoder(settings)
+    for lines, numbers in blocks_of_lines(stream, name):
+        packed, line, _ = decoder.decode(list(map(str.encode, lines)), dictionary)
+        yield packed.located(offset=numbers[line])
+
+
+def read_spaced_lines(
+    stream: IO[bytes], name: str, settings: StreamSettings, dictionary: Dictionary
+) -> Iterator[Packed]:
+    """FIMI for baskets and SPMF for sequences. Both go by .dat and .txt, and SPMF's baskets are FIMI."""
+    sequences = isinstance(settings, SequenceSettings)
+    for lines, numbers in blocks_of_lines(stream, name):
+        if notes := [
+            row for row, line in enumerate(lines) if line.startswith(_SPMF_NOTES if sequences else "@")
+        ]:
+            numbers = np.delete(numbers, notes)
+            lines = [lines[row] for row in np.delete(np.arange(len(lines)), notes)]
+        too_large = np.fromiter(map(len, lines), np.int64, len(lines)) > MAX_RECORD_BYTES
+        for row in np.flatnonzero(too_large):
+            lines[row] = ""
+        values = list(map(_spmf_events, lines)) if sequences else _fimi_baskets(lines)
+        packed = pack(
+            partial(only_field, SEQUENCE_FIELD if sequences else settings.items, values), settings, dictionary
+        )
+        packed.faults[[value is None for value in values]] = Reason.NOT_SPMF if sequences else Reason.NOT_FIMI
+        packed.faults[too_large] = Reason.TOO_LARGE
+        yield packed.located(offset=numbers)
+
+
+def only_field(field: str, values: Sequence[Any], asked: str) -> Sequence[Any]:
+    return values if asked == field else [None] * len(values)
+
+
+def _fimi_baskets(lines: list[str]) -> list[list[str] | None]:
+    suspect = any(mark in block for block in ["".join(lines)] for mark in (",", ";", "\0", "-2", "[", "{"))
+    return [None if suspect and _NOT_FIMI.search(line) else line.split() for line in lines]
+
+
+def _spmf_events(line: str) -> list[list[str]] | None:
+    tokens = line.split()
+    if tokens[-1:] not in (["-1"], ["-2"]) or "-2" in tokens[:-1]:
+        return None
+    events: list[list[str]] = [[]]
+    for token in tokens[:-1]:
+        if token == "-1":
+            events.append([])
+        else:
+            events[-1].append(token)
+    return events

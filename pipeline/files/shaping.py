@@ -1,0 +1,67 @@
+"""Records as the messages that a stream expects, for `send`."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from pipeline.decoding.packing import SEQUENCE_FIELD
+from pipeline.records.columns import STATED_TIME, WHOLE_SEQUENCE, Records
+from pipeline.records.rendering import contents_of, names_of
+from pipeline.records.vocabulary import Dictionary
+from pipeline.settings import StreamSettings
+
+_BLOCK_RECORDS = 5_000
+
+
+class Outgoing(NamedTuple):
+    values: list[bytes]
+    keys: list[str | None]
+    times: list[int] | None  # as stated
+
+
+def shape(
+    records: Records, dictionary: Dictionary, source: StreamSettings, stream: StreamSettings
+) -> Iterator[Outgoing]:
+    """`source` holds the settings that the records were read with."""
+    for first in range(0, len(records), _BLOCK_RECORDS):
+        block = records[first : first + _BLOCK_RECORDS]
+        documents: list[dict[str, Any]] = [{} for _ in range(len(block))]
+        contents, whole = contents_of(block, dictionary), (block.flags & WHOLE_SEQUENCE).tolist()
+        _fill(documents, stream.items, [None if w else c for c, w in zip(contents, whole, strict=True)])
+        _fill(documents, SEQUENCE_FIELD, [c if w else None for c, w in zip(contents, whole, strict=True)])
+        ids = names_of(block.owner, dictionary.ids)
+        for number, path in enumerate(stream.id_fields):
+            _fill(documents, path, [_id_part(text, number, source, stream) for text in ids])
+        timed = bool(block.flags[0] & STATED_TIME)
+        if timed:
+            _fill_times(documents, stream.time_fields, block)
+        yield Outgoing(list(map(msgspec.json.encode, documents)), ids, block.time.tolist() if timed else None)
+
+
+def _fill(documents: list[dict[str, Any]], path: str, values: list[Any]) -> None:
+    *parents, leaf = path.split(".")
+    for document, value in zip(documents, values, strict=True):
+        if value is not None:
+            for parent in parents:
+                document = document.setdefault(parent, {})
+            document[leaf] = value
+
+
+def _id_part(text: str | None, number: int, source: StreamSettings, stream: StreamSettings) -> str | None:
+    if text is not None and len(source.id_fields) == len(stream.id_fields) > 1:
+        return msgspec.json.decode(text, type=list[str])[number]
+    return text if number == 0 or text is None else ""
+
+
+def _fill_times(documents: list[dict[str, Any]], paths: tuple[str, ...], block: Records) -> None:
+    """ISO 8601, which a stream reads whatever its `time_format`. Of several fields, the date is first."""
+    unit: Any = "us" if (block.time % 1_000_000).any() else "s"
+    texts = np.datetime_as_string(block.time.astype("datetime64[us]"), unit, "UTC").tolist()
+    if len(paths) == 1:
+        return _fill(documents, paths[0], texts)
+    parts = [[*text.split("T"), *[""] * len(paths)] for text in texts]
+    for number, path in enumerate(paths):
+        _fill(documents, path, [each[number] for each in parts])
+    return None

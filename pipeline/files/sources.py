@@ -1,0 +1,50 @@
+"""Opening a file, and telling its format from its name."""
+
+import gzip
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from pipeline.settings import SettingsError
+
+STANDARD_INPUT = "-"
+FORMATS = ("jsonl", "fimi", "spmf")
+_EXTENSIONS = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".dat": "fimi",
+    ".txt": "spmf",
+    ".spmf": "spmf",
+}
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class InputError(ValueError):
+    """Records that cannot be read. The message names the place and the cause."""
+
+
+def format_of(name: str) -> str:
+    if name == STANDARD_INPUT:
+        return "jsonl"
+    extension = Path(name.lower().removesuffix(".gz")).suffix
+    if extension not in _EXTENSIONS:
+        raise SettingsError(f"the name {name} does not tell its format: add --format {'|'.join(FORMATS)}")
+    return _EXTENSIONS[extension]
+
+
+@contextmanager
+def opened(name: str) -> Iterator[IO[bytes]]:
+    """The file's bytes, unzipped if they are gzip. Standard input has no name to say so."""
+    try:
+        with open(
+            sys.stdin.fileno() if name == STANDARD_INPUT else name, "rb", closefd=name != STANDARD_INPUT
+        ) as raw:
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{name} is not UTF-8 text: save it with the encoding UTF-8") from None

@@ -1,0 +1,66 @@
+"""A stream as a checkpoint, back again, and carried over to changed settings."""
+
+from copy import copy
+from typing import Any
+
+import msgspec
+
+from pipeline.log.formats import Checkpoint, Snapshot
+from pipeline.log.stream import Load, LoggedStream
+from pipeline.records.batch import Batch
+from pipeline.settings import StreamSettings, parse_settings
+from pipeline.windows.cuts import Position
+from pipeline.windows.moving import MovingWindow
+from pipeline.windows.runs import digest
+
+
+def _stored(settings: StreamSettings) -> dict[str, Any]:
+    return msgspec.structs.asdict(settings)
+
+
+def start(settings: StreamSettings, name: str, load: Load) -> LoggedStream:
+    return LoggedStream(MovingWindow(settings, name), load, 0, [], [])
+
+
+def checkpoint(stream: LoggedStream, with_snapshot: bool) -> Checkpoint:
+    window, snapshot = stream.window, None
+    if with_snapshot:
+        snapshot = Snapshot(
+            settings=_stored(window.settings),
+            position=window.position,
+            sources=stream.progress.sources,
+            parked=stream.parked,
+            window=Batch.of(window.timeline.rows(), window.dictionary),
+            waiting=Batch.of(window.waiting.all(), window.dictionary),
+        )
+    return Checkpoint(window.run, stream.through, list(window.engine.remembered), snapshot)
+
+
+def restore(stored: Checkpoint, kind: type[StreamSettings], name: str, load: Load) -> LoggedStream:
+    """The stream as it was, with the settings that it had."""
+    snapshot = stored.snapshot
+    assert snapshot is not None
+    window = MovingWindow(parse_settings(kind, snapshot.settings), name, position=copy(snapshot.position))
+    window.run = stored.run
+    window.engine.remembered = set(stored.remembered)
+    window.timeline.append(snapshot.window.read(window.dictionary))
+    window.waiting.put(snapshot.waiting.read(window.dictionary))
+    return LoggedStream(window, load, stored.through, snapshot.sources, snapshot.parked)
+
+
+def change_settings(stream: LoggedStream, settings: StreamSettings) -> None:
+    """Begin a new run from the last final window on. A longer window fills as records come."""
+    old, was = stream.window, stream.window.position
+    position = Position(read=was.read, read_when_reported=None if was.read else 0, newest=was.newest)
+    new = MovingWindow(settings, old.stream, old.dictionary, position)
+    # Going back to earlier settings must not bring back earlier report ids.
+    new.run = digest(old.run, stream.through, _stored(settings))
+    new.waiting, new.engine.remembered = old.waiting, old.engine.remembered
+    if was.next_end is not None and settings.extent.timed == old.settings.extent.timed:
+        last_end, slide = was.next_end - old.settings.extent.slide, settings.extent.slide
+        position.next_end = -(-last_end // slide) * slide
+        position.entered, position.was_empty = was.entered, was.was_empty
+        new.timeline.append(old.timeline.rows())
+    else:
+        new.waiting.put(old.timeline.rows().copy())
+    stream.window = new

@@ -1,0 +1,31 @@
+"""Records back as plain values: what `send` writes, and what a late record's dead letter holds."""
+
+from itertools import groupby, pairwise
+from typing import Any
+
+import numpy as np
+
+from pipeline.kernels import Ints
+from pipeline.records.columns import WHOLE_SEQUENCE, Records
+from pipeline.records.vocabulary import Dictionary, Vocabulary
+
+
+def names_of(codes: Ints, vocabulary: Vocabulary) -> list[str | None]:
+    """Each code's text, and None for -1."""
+    distinct, places = np.unique(codes, return_inverse=True)
+    known = distinct[distinct >= 0]
+    names: list[str | None] = [None] * (len(distinct) - len(known))
+    names += vocabulary.names(known)
+    return list(map(names.__getitem__, places.tolist()))
+
+
+def contents_of(records: Records, dictionary: Dictionary) -> list[list[Any]]:
+    """Each record's items, or a whole sequence's events."""
+    names = names_of(records.own_items, dictionary.items)
+    contents: list[list[Any]] = [
+        names[a:b] for a, b in pairwise((records.starts - records.starts[0]).tolist())
+    ]
+    for row in np.flatnonzero(records.flags & WHOLE_SEQUENCE).tolist():
+        events = groupby(contents[row], lambda name: name is None)
+        contents[row] = [list(event) for is_end, event in events if not is_end]
+    return contents

@@ -1,0 +1,97 @@
+"""A long report as several messages, and back."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from pipeline.limits import MAX_MESSAGE_BYTES
+from pipeline.reports.types import SCHEMA, ItemsetReport, PatternReport, Report
+
+_LISTS = {ItemsetReport: ("itemsets", "rules", "emerged", "faded"), PatternReport: ("patterns", "outliers")}
+_ROOM_FOR_PART_NUMBERS = 20
+
+
+def encode_in_parts(report: Report) -> list[bytes]:
+    """Each part is a valid report, with a stretch of each list."""
+    if len(whole := report.to_json()) <= MAX_MESSAGE_BYTES:
+        return [whole]
+    keys = _LISTS[type(report)]
+    blank = replace(report, **{key: [] for key in keys})
+    room = MAX_MESSAGE_BYTES - len(blank.to_json()) - _ROOM_FOR_PART_NUMBERS
+    document = msgspec.json.decode(whole, type=dict[str, msgspec.Raw])
+    shares: list[dict[str, list[msgspec.Raw]]] = [{}]
+    used = 0
+    for key in keys:
+        for element in msgspec.json.decode(document[key], type=list[msgspec.Raw]):
+            if used and used + len(element) + 1 > room:
+                shares.append({})
+                used = 0
+            shares[-1].setdefault(key, []).append(element)
+            used += len(element) + 1
+    return [replace(blank, part=n, parts=len(shares), **share).to_json() for n, share in enumerate(shares, 1)]
+
+
+class _Outline(msgspec.Struct):
+    schema: int
+    itemsets: msgspec.Raw = msgspec.Raw()
+
+
+def decode_part(data: bytes | str) -> Report:
+    try:
+        outline = msgspec.json.decode(data, type=_Outline)
+        if outline.schema > SCHEMA:
+            raise ValueError(f"the report has schema {outline.schema}: upgrade patternstream to read it")
+        return msgspec.json.decode(data, type=ItemsetReport if len(outline.itemsets) else PatternReport)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(f"the message is not a patternstream report: {error}") from None
+
+
+class Reassembler:
+    """Joins parts and drops repeats, which at-least-once delivery brings. Its memory is bounded."""
+
+    _REMEMBERED_IDS = 100_000
+    _UNFINISHED_REPORTS = 100
+
+    def __init__(self) -> None:
+        self._unfinished: dict[str, dict[int, Report]] = {}
+        self._finished: dict[str, None] = {}
+
+    def add(self, part: Report) -> Report | None:
+        """The whole report, if this part completes it for the first time."""
+        if part.id in self._finished:
+            return None
+        parts = self._unfinished.setdefault(part.id, {})
+        parts[part.part] = part
+        if len(parts) < part.parts:
+            _forget_oldest(self._unfinished, self._UNFINISHED_REPORTS)
+            return None
+        del self._unfinished[part.id]
+        self._finished[part.id] = None
+        _forget_oldest(self._finished, self._REMEMBERED_IDS)
+        ordered = [parts[number] for number in sorted(parts)]
+        lists = {key: [row for each in ordered for row in getattr(each, key)] for key in _LISTS[type(part)]}
+        return replace(part, part=1, parts=1, **lists)
+
+
+def _forget_oldest(entries: dict[str, Any], limit: int) -> None:
+    if len(entries) > limit:
+        del entries[next(iter(entries))]
+
+
+def read_reports(messages: Iterable[Any]) -> Iterator[Report]:
+    """Whole, typed reports from the messages of a report topic, each once.
+
+    A message is JSON as bytes or text, or a kafka-python, aiokafka or confluent-kafka message.
+    """
+    reassembler = Reassembler()
+    for message in messages:
+        value = getattr(message, "value", message)
+        value = value() if callable(value) else value
+        if value is None:
+            continue
+        if report := reassembler.add(
+            decode_part(msgspec.json.encode(value) if isinstance(value, dict) else value)
+        ):
+            yield report

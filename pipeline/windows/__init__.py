@@ -1,0 +1,1 @@
+"""Moving windows: what is in each, and when it is final."""

@@ -1,0 +1,116 @@
+"""Records that share an id and become one basket, or one event, under the limit on items."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.kernels import Bools, Bytes, Ints, Longs, kernel
+from pipeline.limits import MAX_ITEMS
+from pipeline.records.columns import ROW_ORDER, STATED_TIME, WHOLE_SEQUENCE, Records
+from pipeline.records.vocabulary import Dictionary
+from pipeline.settings import SequenceSettings, StreamSettings
+
+_NO_GAP = 2**62
+
+
+class Merged(NamedTuple):
+    records: Records
+    overflowing: Records  # each would have taken its basket or event past the limit
+
+
+def merge(records: Records, settings: StreamSettings, gap_us: int | None, dictionary: Dictionary) -> Merged:
+    """Ordered records as a window counts them. A basket takes the place of its last record."""
+    if isinstance(settings, SequenceSettings):
+        return _without_overflowing_events(records, dictionary)
+    if not settings.id_fields:
+        return Merged(records, records[:0])
+    last_rows, counts, starts, items, refused = _join(records, gap_us, dictionary)
+    unions = Records.build(starts, items, merged=counts).take(order := np.argsort(last_rows))
+    scalars = [column[last_rows[order]] for column in records.scalars()]
+    baskets = replace(Records.of(scalars, unions.starts, unions.items), merged=unions.merged)
+    return Merged(baskets, records.take(np.flatnonzero(refused)))
+
+
+def _without_overflowing_events(records: Records, dictionary: Dictionary) -> Merged:
+    """The sequence engine joins events of one time itself. Only the limit is applied here."""
+    if not _has_crowded_instant(records.time, records.flags, records.starts):
+        return Merged(records, records[:0])
+    rows = np.flatnonzero(records.flags & (STATED_TIME | WHOLE_SEQUENCE) == STATED_TIME)
+    refused = np.zeros(len(records), np.bool_)
+    refused[rows] = _join(records.take(rows), 0, dictionary)[-1]
+    return Merged(records.take(np.flatnonzero(~refused)), records.take(np.flatnonzero(refused)))
+
+
+def _join(
+    records: Records, gap_us: int | None, dictionary: Dictionary
+) -> tuple[Longs, Ints, Longs, Ints, Bools]:
+    return _join_by_owner(
+        _link_by_owner(records.owner, dictionary.ids.code_limit),
+        (records.time, records.flags, records.merged, records.starts, records.items),
+        _NO_GAP if gap_us is None else gap_us,
+        dictionary.items.code_limit,
+    )
+
+
+@kernel
+def _has_crowded_instant(time: Longs, flags: Bytes, starts: Longs) -> bool:
+    items = 0
+    for row in range(len(time)):
+        if row and time[row] != time[row - 1]:
+            items = 0
+        if flags[row] == STATED_TIME:
+            items += starts[row + 1] - starts[row]
+            if items > MAX_ITEMS:
+                return True
+    return False
+
+
+@kernel
+def _link_by_owner(owner: Ints, limit: int) -> tuple[Bools, Longs]:
+    """Whether each row is its id's first, and the id's next row, or -1."""
+    is_first, next_row = np.empty(len(owner), np.bool_), np.empty(len(owner), np.int64)
+    after_latest = np.zeros(limit + 1, np.int64)
+    for row, code in enumerate(owner):
+        is_first[row], next_row[row] = after_latest[code] == 0, -1
+        if after_latest[code]:
+            next_row[after_latest[code] - 1] = row
+        after_latest[code] = row + 1
+    return is_first, next_row
+
+
+@kernel
+def _join_by_owner(
+    links: tuple[Bools, Longs], columns: tuple[Longs, Bytes, Ints, Longs, Ints], gap: int, item_limit: int
+) -> tuple[Longs, Ints, Longs, Ints, Bools]:
+    """Each union's last row, record count and items; and which rows were refused."""
+    is_first, next_row = links
+    time, flags, merged, starts, items = columns
+    size = len(time)
+    last_rows, counts = np.empty(size, np.int64), np.zeros(size, np.int32)
+    union_starts, union_items = np.zeros(size + 1, np.int64), np.empty(starts[-1] - starts[0], np.int32)
+    refused = np.zeros(size, np.bool_)
+    holder = np.zeros(item_limit, np.int64)  # the latest union that holds each item, from 1
+    unions = filled = 0
+    for first in range(size):
+        row = first if is_first[first] else -1
+        while row >= 0:
+            if row == first or (time[row] - time[last_rows[unions - 1]] > gap and not flags[row] & ROW_ORDER):
+                unions += 1
+            before = filled
+            for position in range(starts[row], starts[row + 1]):
+                if holder[items[position]] != unions:
+                    holder[items[position]] = unions
+                    union_items[filled] = items[position]
+                    filled += 1
+            if filled - union_starts[unions - 1] > MAX_ITEMS:
+                refused[row] = True
+                while filled > before:
+                    filled -= 1
+                    holder[union_items[filled]] = 0
+            else:
+                last_rows[unions - 1] = row
+                counts[unions - 1] += merged[row]
+            union_starts[unions] = filled
+            row = next_row[row]
+    return last_rows[:unions], counts[:unions], union_starts[: unions + 1], union_items[:filled], refused

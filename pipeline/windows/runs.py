@@ -1,0 +1,45 @@
+"""A run: one engine with one set of settings, and the name that report ids give it."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+
+from pipeline.engine import Engine
+from pipeline.records.vocabulary import Dictionary
+from pipeline.settings import ItemsetSettings, SequenceSettings, StreamSettings
+from pipeline.settings.streams import FIELD_KEYS, WORKER_KEYS
+
+
+def digest(*values: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(values)).hexdigest()[:6]
+
+
+def decoding_settings(settings: StreamSettings) -> dict[str, Any]:
+    """Those that shape the stored records, in one spelling. A running stream cannot change them."""
+    spelt = {
+        "id": list(settings.id_fields),
+        "time": list(settings.time_fields),
+        "where": sorted(f"{c.field} {c.compare.__name__} {c.text}" for c in settings.conditions),
+        "exclude": sorted(set(settings.excluded)),
+    }
+    return {key: spelt.get(key, getattr(settings, key)) for key in ("topic", *FIELD_KEYS)}
+
+
+def first_run_name(settings: StreamSettings) -> str:
+    """The same for a file and for a topic that hold the same records."""
+    keys = set(settings.__struct_fields__) - {*FIELD_KEYS, *WORKER_KEYS, "window", "slide", "gap"}
+    mining = {key: getattr(settings, key) for key in sorted(keys)}
+    return digest(settings.kind, settings.extent, settings.gap_us, mining)
+
+
+def start_engine(settings: StreamSettings, dictionary: Dictionary) -> Engine:
+    # Each engine loads its own kernels, so only the one in use is imported.
+    if isinstance(settings, ItemsetSettings):
+        from pipeline.itemsets.engine import ItemsetEngine
+
+        return ItemsetEngine(settings, dictionary)
+    from pipeline.sequences.engine import SequenceEngine
+
+    assert isinstance(settings, SequenceSettings)
+    return SequenceEngine(settings, dictionary)

@@ -1,0 +1,84 @@
+"""The records of the current window, in order, and how they changed since the engine last saw them."""
+
+import numpy as np
+
+from pipeline.engine import Change
+from pipeline.records.columns import Records
+
+
+class Timeline:
+    """Rows are numbered from the first ever appended. Those in [start, end) are held."""
+
+    def __init__(self) -> None:
+        self.start = self.end = 0
+        self._buffer = Records.empty()
+        self._buffer_start = 0
+        self._shown: range | None = None
+        self.retracted = Records.empty()  # shown to the engine, and since taken back
+
+    def __len__(self) -> int:
+        return self.end - self.start
+
+    def rows(self, first: int | None = None, last: int | None = None) -> Records:
+        first, last = self.start if first is None else first, self.end if last is None else last
+        return self._buffer[first - self._buffer_start : last - self._buffer_start]
+
+    def row_at(self, time: int) -> int:
+        """The first row at or after `time`, where rows are in time order."""
+        return self.start + int(np.searchsorted(self.rows().time, time))
+
+    def append(self, records: Records) -> None:
+        items = records.own_items
+        row = self.end - self._buffer_start
+        if row + len(records) > len(self._buffer) or self._buffer.starts[row] + len(items) > len(
+            self._buffer.items
+        ):
+            held = self.rows()
+            self._buffer = _allocate(len(held) + len(records), len(held.own_items) + len(items))
+            self._buffer_start, row = self.start, len(held)
+            _write(self._buffer, 0, held)
+        _write(self._buffer, row, records)
+        self.end += len(records)
+
+    def retract(self, first: int) -> Records:
+        """Take back the rows from `first` on."""
+        taken = self.rows(first).copy()
+        if self._shown is not None and first < self._shown.start:
+            self.forget_shown()
+        elif self._shown is not None and first < self._shown.stop:
+            self.retracted = Records.concatenate([taken[: self._shown.stop - first], self.retracted])
+            self._shown = range(self._shown.start, first)
+        self.end = first
+        return taken
+
+    def expire(self, first: int) -> None:
+        """Drop the rows before `first`."""
+        if self._shown is not None and self._shown.start < first:
+            self.forget_shown()
+        self.start = first
+
+    def show(self, first: int) -> tuple[Records, Change | None]:
+        """The rows from `first` on, and the change since the last call, if any row stays."""
+        change = None
+        if self._shown is not None and first in self._shown:
+            change = Change(self.rows(self._shown.start, first), self.retracted, self.end - self._shown.stop)
+        self._shown, self.retracted = range(first, self.end), Records.empty()
+        return self.rows(first), change
+
+    def forget_shown(self) -> None:
+        self._shown, self.retracted = None, Records.empty()
+
+
+def _allocate(rows: int, items: int) -> Records:
+    """Half as much again as is needed, so that a record is moved about twice in its life."""
+    rows, items = rows + rows // 2 + 256, items + items // 2 + 1024
+    scalars = [np.empty(rows, column.dtype) for column in Records.empty().scalars()]
+    return Records.of(scalars, np.zeros(rows + 1, np.int64), np.empty(items, np.int32))
+
+
+def _write(buffer: Records, row: int, records: Records) -> None:
+    end, first_item = row + len(records), buffer.starts[row]
+    for target, source in zip(buffer.scalars(), records.scalars(), strict=True):
+        target[row:end] = source
+    np.add(records.starts, first_item - records.starts[0], out=buffer.starts[row : end + 1])
+    buffer.items[first_item : buffer.starts[end]] = records.own_items

@@ -1,0 +1,144 @@
+import gzip
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.deployment import COMMAND, counts
+
+PLAIN = ("--guarantee", "none", "--support", "0.5")
+EXPECTED = {("1",): 3, ("2",): 2, ("1", "2"): 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.dat", "1 2\n1 2 \n1\n3\n"),
+        ("A.DAT", "\ufeff1\t2\r\n\r\n1  2\r\n1\r\n3"),
+        ("a.txt", "@CONVERTED_FROM_TEXT\n1 2\n1 2\n1\n3\n"),
+        ("a.dat.gz", gzip.compress(b"1 2\n1 2\n1\n3\n")),
+        ("a.jsonl", '{"items": [1, 2]}\n[{"items": ["1", "2"]}, {"items": 1}]\n\n{"items": [3]}\n'),
+    ],
+)
+def test_each_format_gives_the_same_itemsets(cli, name, content):
+    report = cli.report("itemsets", cli.file(name, content), *PLAIN)
+    assert counts(report) == EXPECTED
+    assert report["final"] and report["window"] == {"start": None, "end": None, "size": 4, "records": 4}
+
+
+def test_standard_input_may_be_gzipped():
+    command = [*COMMAND, "itemsets", "-", "--format", "fimi", "--json", *PLAIN]
+    done = subprocess.run(command, input=gzip.compress(b"1 2\n1 2\n1\n3\n"), capture_output=True, check=True)
+    assert counts(json.loads(done.stdout)) == EXPECTED
+
+
+def test_several_files_are_sorted_together_by_time(cli):
+    first = cli.file("a.jsonl", '{"id": 1, "items": "c", "ts": 30}\n{"id": 1, "items": "a", "ts": 10}\n')
+    second = cli.file("b.jsonl", '{"id": 1, "items": "b", "ts": 20}\n')
+    report = cli.report("sample", first, second, "--min-norm", 3, "--max-norm", 3)
+    assert [pattern["pattern"] for pattern in report["patterns"]] == [[["a"], ["b"], ["c"]]]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.spmf", "a.dat"])
+def test_spmf_holds_sequences_of_itemsets(cli, name):
+    report = cli.report(
+        "sample", cli.file(name, "# note\n1 2 -1 3 -1 -2\n"), "--min-norm", 3, "--max-norm", 3
+    )
+    assert [pattern["pattern"] for pattern in report["patterns"]] == [[["1", "2"], ["3"]]]
+
+
+def test_a_window_gives_final_reports_and_then_a_provisional_one(cli):
+    reports = cli.reports("itemsets", cli.file("a.dat", "1\n" * 25), "--window", 20, "--slide", 10)
+    assert [(each["final"], each["window"]["size"]) for each in reports] == [
+        (True, 10),
+        (True, 20),
+        (False, 15),
+    ]
+
+
+def test_bad_rows_are_named_and_fail_the_command_unless_skipped(cli):
+    name = cli.file("a.jsonl", '{"items": [1]}\n\n' + "{oops\n" * 11 + '{"items": [null]}\n')
+    failed = cli.run("itemsets", name, "--json")
+    assert (failed.exit_code, failed.stdout) == (1, "")
+    assert "a.jsonl:3: not valid JSON" in failed.stderr and "a.jsonl:12:" in failed.stderr
+    assert "a.jsonl:13:" not in failed.stderr
+    assert (
+        "11 bad in all: not valid JSON" in failed.stderr and "1 bad in all: an item is null" in failed.stderr
+    )
+    assert cli.report("itemsets", name, "--skip-bad")["window"]["size"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "content", "status", "message"),
+    [
+        (["itemsets", "missing.dat"], "", 1, "cannot read missing.dat"),
+        (["itemsets", "a.xyz"], "", 2, "--format"),
+        (["itemsets", "a.dat", "--support", "10"], "", 2, "0.01 is 1%"),
+        (["itemsets", "a.dat", "--window", "1h"], "1\n", 2, "no times"),
+        (["itemsets", "a.dat"], "1 2\n".encode("utf-16"), 1, "not UTF-8"),
+        (["itemsets", "a.dat"], gzip.compress(b"1 2\n" * 99)[:-9], 1, "cannot read a.dat"),
+        (["itemsets", "a.dat"], "1 -1 2 -1 -2\n", 1, "a.dat:1: not one basket"),
+        (["itemsets", "a.dat"], "milk,bread\n", 1, "a.dat:1: not one basket"),
+        (["sample", "a.dat"], "1 2\n", 1, "a.dat:1: not one sequence"),
+        (
+            ["itemsets", "a.jsonl"],
+            '{"items": [], "ts": 1}\n{"items": []}\n',
+            1,
+            "a.jsonl:2: the record has no time",
+        ),
+        (["itemsets", "a.jsonl", "--time", "when"], '{"items": []}\n', 1, "time field when"),
+    ],
+)
+def test_a_failure_names_its_cause(cli, arguments, content, status, message):
+    if content:
+        cli.file(arguments[1], content)
+    result = cli.run(*arguments)
+    assert (result.exit_code, message in result.stderr) == (status, True), result.stderr
+
+
+@pytest.mark.parametrize("command", ["itemsets", "sample"])
+def test_an_empty_file_gives_an_empty_report(cli, command):
+    assert cli.report(command, cli.file("a.jsonl", ""))["window"]["size"] == 0
+
+
+@pytest.mark.parametrize(
+    "command", [("itemsets", "--guarantee", "none", "--max-size", 1), ("sample", "--max-norm", 1)]
+)
+def test_odd_items_are_unchanged_in_json_and_harmless_in_a_table(cli, command):
+    items = ["a b", "x,y", "-1", "007", "é", "[bold]", "\x1b[2Jgone", ":smile:"]
+    name = cli.file("a.jsonl", json.dumps({"id": 1, "items": items}))
+    printed = json.dumps(cli.report(*command, name))
+    assert all(json.dumps(item) in printed for item in items)
+    table = cli.run(*command, name).stdout
+    assert "\x1b" not in table
+    assert all(text in table for text in ['"x,y"', "007", "é", "[bold]", "\\x1b[2Jgone", ":smile:"])
+
+
+def test_help_loads_neither_numba_nor_faust():
+    code = (
+        "import sys; from patternstream.cli import main; main(['itemsets', '--help'], standalone_mode=False);"
+        "print([name for name in ('numba', 'numpy', 'faust') if name in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("[]\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "support", "least", "itemsets", "total"),
+    [
+        ("retail.dat", 0.01, 882, 159, 467_857),
+        ("retail.dat", 0.001, 89, 7_589, 1_859_296),
+        ("T10I4D100K.dat", 0.005, 500, 1_073, 1_257_955),
+        ("T10I4D100K.dat", 0.001, 100, 27_532, 6_659_711),
+        ("mushroom.dat", 0.2, 1_625, 53_583, 98_797_340),
+        ("mushroom.dat", 0.1, 813, 574_431, 578_184_444),
+        ("chess.dat", 0.7, 2_238, 48_731, 117_572_401),
+        ("accidents_first10k.dat", 0.6, 6_000, 2_254, 15_317_110),
+        ("accidents_first10k.dat", 0.4, 4_000, 29_501, 140_451_035),
+    ],
+)
+def test_public_data_gives_the_answers_of_pyfim_and_rusket(cli, data, name, support, least, itemsets, total):
+    flags = ["--support", support, "--guarantee", "none", "--max-itemsets", 1_000_000]
+    report = cli.report("itemsets", data / "itemsets" / name, *flags)
+    found = [itemset["count"] for itemset in report["itemsets"]]
+    assert (report["thresholds"]["listed"], len(found), sum(found)) == (least, itemsets, total)

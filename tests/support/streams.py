@@ -1,0 +1,102 @@
+"""A stream with no broker: messages go through the real decoder and log formats, by hand."""
+
+import json
+
+import numpy as np
+
+from pipeline.decoding.documents import DocumentDecoder
+from pipeline.decoding.messages import Messages, decode_messages
+from pipeline.decoding.reasons import Rejection
+from pipeline.log import snapshots
+from pipeline.log.formats import Checkpoint, Silence, decode, decode_entry, encode
+from pipeline.log.writing import Covered, entries_of
+from pipeline.records.vocabulary import Dictionary
+from pipeline.settings import KINDS, parse_settings
+
+NOW_SECONDS = 1_800_000_000
+
+
+def settings_of(kind="itemsets", **values):
+    defaults = {"guarantee": "none", "support": 0.001} if kind == "itemsets" else {"max_norm": 3, "draws": 50}
+    return parse_settings(KINDS[kind], defaults | values)
+
+
+def decode_values(values, settings, keys=None, partitions=0, offsets=None, stamps_ms=NOW_SECONDS * 1000):
+    size, dictionary = len(values), Dictionary.empty()
+    messages = Messages(
+        [value if isinstance(value, bytes) else json.dumps(value).encode() for value in values],
+        np.broadcast_to(partitions, size).astype(np.int32),
+        np.arange(size) if offsets is None else np.array(offsets, np.int64),
+        np.broadcast_to(stamps_ms, size).astype(np.int64),
+        lambda: keys or [None] * size,
+    )
+    return decode_messages(messages, DocumentDecoder(settings), dictionary, NOW_SECONDS * 10**6), dictionary
+
+
+class Bench:
+    """`topic[p]` is a source partition's messages. Each step adds to `log` and applies what it added."""
+
+    def __init__(self, settings, partitions=1):
+        self.settings = settings
+        self.topic, self.read = [[] for _ in range(partitions)], [0] * partitions
+        self.log, self.reports, self.rejections = [], [], []
+        self.stream = snapshots.start(settings, settings.kind, self._load)
+
+    def _load(self, offset):
+        assert offset >= getattr(self, "_trimmed_to", 0)
+        return decode_entry(self.log[offset])
+
+    @property
+    def ends(self):
+        return [len(messages) for messages in self.topic]
+
+    @property
+    def finals(self):
+        return [report for report in self.reports if report["final"]]
+
+    def collect(self, outputs):
+        for output in outputs:
+            if isinstance(output, Rejection):
+                self.rejections.append(output)
+            else:
+                self.reports.append(output.to_dict())
+
+    def append(self, entry):
+        self.log.append(entry)
+        self.collect(self.stream.apply(decode_entry(entry)))
+
+    def fetch(self, ranges, key=None):
+        """Log `{partition: (start, end)}`, as an ingest agent would, or a zombie."""
+        origins = [(partition, offset) for partition, span in ranges.items() for offset in range(*span)]
+        values = [self.topic[partition][offset] for partition, offset in origins]
+        keys = [key] * len(values)
+        decoded, dictionary = decode_values(
+            values, self.settings, keys, [p for p, _ in origins], [offset for _, offset in origins]
+        )
+        self.rejections += decoded.rejections
+        covered = [Covered(partition, start, end, start == 0) for partition, (start, end) in ranges.items()]
+        for entry in entries_of(decoded, covered, keys, dictionary, "", self.ends):
+            self.append(entry)
+        for partition, (_, end) in ranges.items():
+            self.read[partition] = max(self.read[partition], end)
+
+    def send(self, *records, partition=0, key=None):
+        self.topic[partition] += records
+        self.fetch({partition: (self.read[partition], len(self.topic[partition]))}, key)
+
+    def go_quiet(self, *partitions):
+        partitions = partitions or range(len(self.topic))
+        self.fetch(
+            {partition: (self.read[partition], len(self.topic[partition])) for partition in partitions}
+        )
+        self.append(encode(Silence("", self.ends, list(partitions))))
+
+    def restart(self, settings=None):
+        stored = decode(encode(snapshots.checkpoint(self.stream, with_snapshot=True)), Checkpoint)
+        self._trimmed_to = self.stream.oldest_needed
+        self.stream = snapshots.restore(stored, type(self.settings), self.settings.kind, self._load)
+        assert self.stream.window.settings == self.settings
+        if settings:
+            self.settings = settings
+            snapshots.change_settings(self.stream, settings)
+        self.collect(self.stream.publish_due())
