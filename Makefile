@@ -5,13 +5,14 @@ PORT := 9092
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test lint broker constraints
+.PHONY: help demo test lint broker docs constraints
 
 help:
 	@echo "make demo         run the demo on an embedded broker"
 	@echo "make test         run the tests, on real Kafka if Java 17 and Maven are there (ARGS=... for pytest)"
 	@echo "make lint         check style and types"
 	@echo "make broker       run a local Kafka; needs Java 17 and Maven (PORT=$(PORT))"
+	@echo "make docs         write the pages that come from the code"
 	@echo "make constraints  pin the newest versions that pyproject.toml allows"
 
 demo: .venv/.installed
@@ -27,6 +28,9 @@ lint: .venv/.installed-dev
 
 broker: | $(BIN)/pip
 	@exec $(BIN)/python -m deploy.kafka.node --port $(PORT)
+
+docs: .venv/.installed
+	$(BIN)/python -m docs.write_reference
 
 # Resolved in a fresh environment, so that nothing installed by hand gets pinned.
 constraints: | $(BIN)/pip

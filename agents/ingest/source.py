@@ -75,16 +75,14 @@ class Source:
                 stored = self._member.committed(asked, timeout=5)
             except KafkaException as error:
                 raise failure(error.args[0], f"read the offsets of group {self._group}") from None
-            for partition, earliest in zip(
-                stored, self._cluster.starts(self._topic, partitions), strict=True
-            ):
-                if partition.error:
-                    raise failure(partition.error, f"read the offsets of group {self._group}")
-                if partition.offset < 0:
-                    partition.offset = earliest
-                    self._unopened.add(partition.partition)
-            self._reader.assign(stored)
-            self.positions = {partition.partition: partition.offset for partition in stored}
+            positions = {}
+            for found, earliest in zip(stored, self._cluster.starts(self._topic, partitions), strict=True):
+                if found.error:
+                    raise failure(found.error, f"read the offsets of group {self._group}")
+                positions[found.partition] = earliest if found.offset < 0 else found.offset
+            self._unopened = {found.partition for found in stored if found.offset < 0}
+            self._reader.assign([TopicPartition(self._topic, *position) for position in positions.items()])
+            self.positions = positions
         self._granted, self.joined = None, True
 
     def fetch(self) -> Fetch | None:

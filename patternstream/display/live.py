@@ -15,19 +15,17 @@ _LINES_ROUND_A_TABLE = 3
 
 
 class Board:
-    """Each stream's newest report, and its latest change."""
+    """Each stream's newest report, and what last emerged and faded."""
 
     def __init__(self, console: Console) -> None:
         self._console = console
         self._reports: dict[str, Report] = {}
-        self._changes: dict[str, list[Text]] = {}
+        self._changes: dict[str, dict[str, Text]] = {}
         self.note = "Waiting for a report. Ctrl-C stops."
 
     def add(self, report: Report) -> None:
-        if isinstance(report, ItemsetReport) and (changes := tables.changes(report)):
-            # Keep the other half of a change, which comes some reports later.
-            earlier = self._changes.get(report.stream, [])
-            self._changes[report.stream] = [*earlier, *changes][-2:]
+        if isinstance(report, ItemsetReport):
+            self._changes[report.stream] = self._changes.get(report.stream, {}) | tables.changes(report)
         self._reports = self._reports | {report.stream: report}
 
     def __rich__(self) -> RenderableType:
@@ -40,7 +38,7 @@ class Board:
         )
 
     def _section(self, report: Report, height: int) -> RenderableType:
-        changes = self._changes.get(report.stream, [])
+        changes = self._changes.get(report.stream, {}).values()
         rows = max(1, height - _LINES_ROUND_A_TABLE - len(changes))
         if isinstance(report, ItemsetReport):
             grid = tables.itemset_table(report.itemsets[:rows], compact=True)

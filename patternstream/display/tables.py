@@ -50,13 +50,13 @@ def promise(report: ItemsetReport) -> str:
     return text
 
 
-def changes(report: ItemsetReport) -> list[Text]:
-    lines = []
+def changes(report: ItemsetReport) -> dict[str, Text]:
+    lines = {}
     for word, itemsets, style in (("emerged", report.emerged, "green"), ("faded", report.faded, "red")):
         if itemsets:
             shown = "; ".join(itemset_text(items) for items in itemsets[:_CHANGES_SHOWN])
             more = f" and {len(itemsets) - _CHANGES_SHOWN:,} more" if len(itemsets) > _CHANGES_SHOWN else ""
-            lines.append(line(f"{word}: {shown}{more}", style))
+            lines[word] = line(f"{word}: {shown}{more}", style)
     return lines
 
 
@@ -118,7 +118,7 @@ def render(report: Report, top: int, rest: str) -> RenderableType:
             for r in report.rules[:top]
         )
         add(report.rules, "rules", table(["rule", "count", "confidence", "lift"], rules))
-        parts += changes(report)
+        parts += changes(report).values()
     elif isinstance(report, PatternReport):
         if report.cut_sequences or report.left_out_sequences:
             cut, left_out = report.cut_sequences, report.left_out_sequences

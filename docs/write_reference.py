@@ -1,0 +1,73 @@
+"""Writes the pages that come from definitions in the code: `make docs`."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from agents.config import ENVIRONMENT_PREFIX, KafkaSettings, WorkerSettings
+from pipeline.settings import ItemsetSettings, SequenceSettings, StreamSettings
+from pipeline.settings.parsing import describe
+
+DOCS = Path(__file__).parent
+
+_INTRODUCTION = f"""# Settings
+
+A setting has one name as a TOML key (`max_norm`), a flag (`--max-norm`) and a Python keyword. An unknown key or
+an impossible value stops the start, with the remedy. `make docs` writes this page from the definitions.
+
+```toml
+[kafka]
+brokers = "localhost:9092"
+
+[streams.orders]
+kind = "itemsets"
+topic = "shop.orders"
+items = "lines.sku"
+support = 0.01
+
+[streams.clicks]
+kind = "sequences"
+topic = "shop.clicks"
+id = "user.id"
+items = "page"
+gap = "30m"
+window = "1h"
+slide = "1m"
+```
+
+With no `[streams]` there are two, `itemsets` and `sequences`, with every default. A duration is a number and a
+unit: `ms`, `s`, `m`, `h`, `d` or `w`. Each key of `[kafka]` can come from the environment, which overrides the
+file: `{ENVIRONMENT_PREFIX}PASSWORD`.
+"""
+
+
+def _table(title: str, definition: type[msgspec.Struct], skipped: Iterable[str] = ()) -> str:
+    rows = [
+        f"| `{field.name}` | {'' if field.default in (None, ()) else f'`{json.dumps(field.default)}`'} "
+        f"| {describe(field)} |\n"
+        for field in msgspec.structs.fields(definition)
+        if field.name not in skipped
+    ]
+    return f"\n## {title}\n\n| Key | Default | Meaning |\n| --- | --- | --- |\n{''.join(rows)}"
+
+
+def pages() -> dict[Path, str]:
+    by_kind = ("topic", "output")
+    shared = [key for key in StreamSettings.__struct_fields__ if key not in by_kind]
+    settings = (
+        _INTRODUCTION
+        + _table("Every stream", StreamSettings, by_kind)
+        + _table('Streams of `kind = "itemsets"`', ItemsetSettings, shared)
+        + _table('Streams of `kind = "sequences"`', SequenceSettings, shared)
+        + _table("The worker (top of the file)", WorkerSettings)
+        + _table("`[kafka]`", KafkaSettings)
+    )
+    return {DOCS / "settings.md": settings}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, "utf-8")
