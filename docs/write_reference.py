@@ -14,8 +14,8 @@ DOCS = Path(__file__).parent
 
 _INTRODUCTION = f"""# Settings
 
-A setting has one name as a TOML key (`max_norm`), a flag (`--max-norm`) and a Python keyword. An unknown key or
-an impossible value stops the start, with the remedy. `make docs` writes this page from the definitions.
+A setting has one name as a TOML key (`max_norm`), a flag (`--max-norm`) and a Python keyword. An unknown key
+or an impossible value stops the start, with the remedy. `make docs` writes this page from the code.
 
 ```toml
 [kafka]
@@ -37,9 +37,9 @@ window = "1h"
 slide = "1m"
 ```
 
-With no `[streams]` there are two, `itemsets` and `sequences`, with every default. A duration is a number and a
-unit: `ms`, `s`, `m`, `h`, `d` or `w`. Each key of `[kafka]` can come from the environment, which overrides the
-file: `{ENVIRONMENT_PREFIX}PASSWORD`.
+With no `[streams]` there are two, `itemsets` and `sequences`, with every default. A duration is a number
+and a unit: `ms`, `s`, `m`, `h`, `d` or `w`. Each key of `[kafka]` can come from the environment, which
+overrides the file: `{ENVIRONMENT_PREFIX}PASSWORD`.
 """
 
 

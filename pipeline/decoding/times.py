@@ -48,8 +48,7 @@ def read_times(values: Sequence[Any], settings: StreamSettings) -> Floats:
     else:
         return np.full(len(values), UNREADABLE)
     times[~((times >= EARLIEST_US) & (times <= LATEST_US))] = UNREADABLE
-    np.rint(times, out=times)
-    return times
+    return np.asarray(times.round())
 
 
 def _from_numbers(values: Sequence[Any]) -> Floats:
