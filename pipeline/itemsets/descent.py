@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.itemsets.layout import count_common, intersect, widen
-from pipeline.kernels import Ints, Longs, Words, kernel, step
+from pipeline.itemsets.layout import count_common, hot_step, intersect, widen
+from pipeline.kernels import Ints, Longs, Words, kernel
 
 EVERY, CLOSED, MAXIMAL = range(3)
 # Columns of `Path.levels`.
@@ -112,7 +112,7 @@ def descend(goal: Goal, bar: Bar, partners: Partners, path: Path, depth: int, ha
     return -1
 
 
-@step
+@hot_step
 def _list_partners(
     goal: Goal, bar: Bar, partners: Partners, path: Path, depth: int, partner: int, count: int
 ) -> int:
@@ -144,7 +144,7 @@ def _list_partners(
     return highest
 
 
-@step
+@hot_step
 def _may_beat(bar: Bar, count: int, size: int, names: Ints, known: int) -> bool:
     """Whether an itemset of this count and size may come before the bar, given `known` of its names."""
     if count != bar.least:
@@ -152,9 +152,9 @@ def _may_beat(bar: Bar, count: int, size: int, names: Ints, known: int) -> bool:
     if size != bar.size or known < size:
         return size <= bar.size
     # Of two sets of one size, the first is that with the least item that the other lacks.
-    own = missing = 2**31 - 1
+    own = missing = widen(2**31 - 1)
     for index in range(size):
-        place = _place(bar.items, names[index])
+        place = _place(bar.items, widen(names[index]))
         if place == size or bar.items[place] != names[index]:
             own = min(own, names[index])
     ahead = _place(bar.items, own)
@@ -163,7 +163,7 @@ def _may_beat(bar: Bar, count: int, size: int, names: Ints, known: int) -> bool:
     return own != missing and ahead == 0
 
 
-@step
+@hot_step
 def _place(rising: Ints, value: int) -> int:
     low, high = 0, len(rising)
     while low < high:

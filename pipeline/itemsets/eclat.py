@@ -10,7 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.itemsets.layout import Holders, count_common, count_partners, draw_partners, intersect, widen
+from pipeline.itemsets.layout import (
+    Holders,
+    count_common,
+    count_partners,
+    draw_partners,
+    hot_step,
+    intersect,
+    widen,
+)
 from pipeline.kernels import Ints, Longs, Words, kernel, step
 
 # Columns of `Tree.nodes`. The single items come first, by rank.
@@ -92,7 +100,7 @@ def _descend(tree: Tree, plan: Plan, first: int, siblings: int, pool: Words, wor
     """Walk these siblings and all below them. `pool` holds their bitmaps, and then each deeper level's."""
     nodes = tree.nodes
     stack = np.empty((_MAX_DEPTH, 4), np.int64)
-    depth = turn = base = 0
+    depth = turn = base = widen(0)
     while turn < siblings or depth:
         if turn == siblings:
             depth -= 1
@@ -107,7 +115,7 @@ def _descend(tree: Tree, plan: Plan, first: int, siblings: int, pool: Words, wor
             found[slot] = count_common(pool, own, pool, base + slot * words, words)
         if not _settle(tree, plan, node, candidates, found):
             return False
-        children, branches = nodes[node, CHILDREN], nodes[node, BRANCHES]
+        children, branches = widen(nodes[node, CHILDREN]), widen(nodes[node, BRANCHES])
         if not branches:
             continue
         top = base + siblings * words
@@ -131,7 +139,7 @@ def _enlarged(pool: Words, size: int) -> Words:
     return larger
 
 
-@step
+@hot_step
 def _settle(tree: Tree, plan: Plan, node: int, candidates: int, found: Ints) -> bool:
     """Take in the counts found for a node's candidates."""
     if not plan.sign:
@@ -146,7 +154,7 @@ def _settle(tree: Tree, plan: Plan, node: int, candidates: int, found: Ints) -> 
     return True
 
 
-@step
+@hot_step
 def _sprout(tree: Tree, plan: Plan, node: int, candidates: int, found: Ints) -> bool:
     """Give a node its children, and its part of the border."""
     nodes, border, used = tree

@@ -54,7 +54,10 @@ class Search:
         podium = _Podium(singles, self._threshold, self._cap)
         # All the subsets of a listed itemset are listed, which limits its size.
         max_size = min(self._max_size, (self._cap + 2).bit_length() - 1)
-        self._run(Goal(EVERY, 2, max_size, self._threshold, 0, _UNLIMITED), podium)
+        # Pairs go first: they raise the bar cheaply, before any long descent.
+        for sizes in (2, min(2, max_size)), (3, max_size):
+            self._run(Goal(EVERY, *sizes, self._threshold, 0, _UNLIMITED), podium)
+            podium.table()
         return podium.table()
 
     def best_kept(self, maximal: bool, certain: int) -> tuple[Table, bool]:

@@ -9,11 +9,11 @@ from pipeline.itemsets.lattice import Lattice
 from pipeline.itemsets.layout import tally
 from pipeline.itemsets.search import Search
 from pipeline.itemsets.table import Listing
-from pipeline.limits import MAX_ITEMS
 from pipeline.records.columns import Records
 from pipeline.records.vocabulary import Vocabulary
 from pipeline.settings import ItemsetSettings
 
+_LARGEST = 2**31 - 1
 _MAX_REST = 16
 _NO_RECORDS = Records.empty()
 
@@ -22,9 +22,9 @@ class Supports:
     """Every choice made here changes the work done, never the answer."""
 
     def __init__(self, settings: ItemsetSettings, vocabulary: Vocabulary) -> None:
-        self.max_size = settings.max_size or MAX_ITEMS
+        self.max_size = settings.max_size or _LARGEST
         self._cap = settings.max_itemsets
-        self._room = min(4 * self._cap + 4096, 2**31 - 1)
+        self._room = min(4 * self._cap + 4096, _LARGEST)
         self._vocabulary = vocabulary
         self._window = _NO_RECORDS
         self._item_counts = np.zeros(0, np.int32)
