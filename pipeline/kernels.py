@@ -22,7 +22,26 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def _as_step(function: Function, **options: bool) -> Function:
+    # With no wrapper for Python to call, it compiles sooner.
+    decorate = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+    return cast(Function, decorate(function))
+
+
 def step(function: Function) -> Function:
-    """A part of a kernel, which Python never calls. With no wrapper for Python it compiles sooner."""
-    compiled = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
-    return cast(Function, compiled)
+    """A part of a kernel, which Python never calls."""
+    return _as_step(function)
+
+
+def hot_step(function: Function) -> Function:
+    """A step that cannot allocate. numba would otherwise count references, atomically, at each call."""
+    return _as_step(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A hot step that is small, or runs for each item, so that the call itself would cost."""
+    return _as_step(function, _nrt=False, forceinline=True)
+
+
+# numba compiles a step anew for each type of integer that it is given, and for each constant.
+widen = cast(Callable[[Any], int], np.int64)

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from pipeline.decoding.reasons import Reason
-from pipeline.kernels import Bytes, Ints, Longs, kernel, step
+from pipeline.kernels import Bytes, Ints, Longs, hot_step, inlined, kernel
 from pipeline.limits import MAX_ITEMS, MAX_TEXT_BYTES
 from pipeline.records.columns import EVENT_END
 from pipeline.records.vocabulary import Table, Texts, Vocabulary, code_of, has_room
@@ -85,7 +85,7 @@ def _packable(value: Any, depth: int) -> Any:
     return {} if isinstance(value, dict) else value
 
 
-@step
+@inlined
 def _token(packed: Bytes, position: int) -> tuple[int, int, int]:
     """The kind of the value at `position`, its length or integer value, and where its content starts."""
     head = np.int64(packed[position])
@@ -121,7 +121,7 @@ def _token(packed: Bytes, position: int) -> tuple[int, int, int]:
     return kind, number + length, position + width
 
 
-@step
+@hot_step
 def _skip(packed: Bytes, position: int) -> int:
     remaining = 1
     while remaining:
@@ -132,7 +132,7 @@ def _skip(packed: Bytes, position: int) -> int:
     return position
 
 
-@step
+@inlined
 def _spell(number: int, signed: bool, digits: Bytes) -> int:
     """Write an integer in decimal at the end of `digits`, and return where it starts."""
     negative = signed and number < 0
@@ -147,7 +147,7 @@ def _spell(number: int, signed: bool, digits: Bytes) -> int:
     return start
 
 
-@step
+@inlined
 def _fault_of(kind: int) -> int:
     if kind == _NULL:
         return Reason.NULL_ITEM.value

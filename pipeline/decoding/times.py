@@ -48,7 +48,8 @@ def read_times(values: Sequence[Any], settings: StreamSettings) -> Floats:
     else:
         return np.full(len(values), UNREADABLE)
     times[~((times >= EARLIEST_US) & (times <= LATEST_US))] = UNREADABLE
-    return np.asarray(times.round())
+    whole: Floats = times.round()
+    return whole
 
 
 def _from_numbers(values: Sequence[Any]) -> Floats:

@@ -7,12 +7,11 @@ test for a negative index and lets them use vector instructions.
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
-import numba
 import numpy as np
 from numba.extending import intrinsic
 
 from pipeline.itemsets.table import starts_of
-from pipeline.kernels import Function, Ints, Longs, Words, kernel, step
+from pipeline.kernels import Ints, Longs, Words, kernel, step, widen
 from pipeline.records.columns import Records
 
 
@@ -21,14 +20,6 @@ def _lower_popcount(_typing: Any, word: Any) -> Any:
 
 
 popcount = cast(Callable[[np.uint64], np.uint64], intrinsic(_lower_popcount))
-# numba compiles a step anew for each type of integer that it is given, and for each constant.
-widen = cast(Callable[[Any], int], np.int64)
-
-
-def hot_step(function: Function) -> Function:
-    """A step that allocates nothing. Without reference counts, a call costs no atomic instructions."""
-    options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(_nrt=False, **options)(function))
 
 
 class Holders(NamedTuple):

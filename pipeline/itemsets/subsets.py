@@ -4,10 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.itemsets.layout import widen
 from pipeline.itemsets.rows import Rows
 from pipeline.itemsets.table import Table
-from pipeline.kernels import Floats, Ints, Longs, kernel, step
+from pipeline.kernels import Floats, Ints, Longs, kernel, step, widen
 from pipeline.reports import Rule
 
 

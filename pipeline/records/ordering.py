@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.kernels import Ints, Longs, kernel, step
+from pipeline.kernels import Ints, Longs, inlined, kernel
 from pipeline.records.columns import Records
 
 _Keys = tuple[Longs, Ints, Longs, Ints]
@@ -14,7 +14,7 @@ def in_order(records: Records) -> Records:
     return records if len(run_starts) <= 2 else records.take(_merge_runs(keys, run_starts))
 
 
-@step
+@inlined
 def _precedes(keys: _Keys, first: int, second: int) -> bool:
     time, partition, offset, place = keys
     if time[first] != time[second]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Bools, Bytes, Ints, Longs, Words, kernel, step
+from pipeline.kernels import Bools, Bytes, Ints, Longs, Words, inlined, kernel
 
 _FREE = -1
 # Places in `Table.used`.
@@ -74,7 +74,7 @@ class Vocabulary:
 
     def reserve(self, codes: int, size: int) -> None:
         """Make room for this many more texts, of this many bytes in all."""
-        if not has_room(self.table, codes, size):
+        if not has_room.py_func(self.table, codes, size):  # type: ignore[attr-defined]
             self._rebuild(self.table.length[: self.code_limit] != _FREE, codes, size)
 
     def keep_only(self, live: Bools) -> None:
@@ -100,13 +100,13 @@ def _new_table(codes: int, size: int) -> Table:
     )
 
 
-@kernel
+@inlined
 def has_room(table: Table, codes: int, size: int) -> bool:
     fits_codes = table.used[_CODES] - table.used[_SPARE] + codes <= len(table.hashes)
     return bool(fits_codes and table.used[_BYTES] + size <= len(table.data))
 
 
-@step
+@inlined
 def code_of(table: Table, source: Bytes, start: int, end: int, add: bool) -> int:
     """The code of `source[start:end]`; a new one if `add`, for which there must be room; else -1."""
     digest = np.uint64(0xCBF29CE484222325)
@@ -139,7 +139,7 @@ def code_of(table: Table, source: Bytes, start: int, end: int, add: bool) -> int
     return int(code)
 
 
-@step
+@inlined
 def _store_text(table: Table, code: int, source: Bytes, start: int, end: int) -> None:
     first = table.used[_BYTES]
     table.first_byte[code], table.length[code] = first, end - start

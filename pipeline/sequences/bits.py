@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.sequences.inlining import inlined
+from pipeline.kernels import inlined
 
 NONE = np.uint64(0)
 ONE = np.uint64(1)

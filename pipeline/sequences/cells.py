@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Bools, Floats, Ints, Words
+from pipeline.kernels import Bools, Floats, Ints, Words, inlined, widen
 from pipeline.sequences.bits import ALL, NONE, bit, count_bits, lowest_bit
 from pipeline.sequences.events import Events
-from pipeline.sequences.inlining import as_long, inlined
 from pipeline.sequences.store import Extents
 from pipeline.sequences.terms import Scale, add_cell, add_subsets, start_row
 
@@ -55,8 +54,8 @@ def add_wide_event(
 
     Recent events usually settle every cell, so older ones are looked at only when they do not.
     """
-    first, end = as_long(events.starts[event]), as_long(events.starts[event + 1])
-    latest = as_long(0)
+    first, end = widen(events.starts[event]), widen(events.starts[event + 1])
+    latest = widen(0)
     for position in range(first, end):
         latest = max(latest, events.event[events.previous[position]])
     work, reach = 0, _FIRST_REACH
@@ -108,13 +107,13 @@ def _add_cells(
     """Visit the cells depth first. Return whether the events in reach settled them all, and the work."""
     first = events.starts[event]
     words = (events.starts[event + 1] - first + 63) >> 6
-    depth, work = as_long(0), 0
+    depth, work = widen(0), 0
     search.partial[0] = floor > 0
     while work <= allowance:
-        last = as_long(search.holders[depth, 0] if search.holder_count[depth] else 0)
+        last = widen(search.holders[depth, 0] if search.holder_count[depth] else 0)
         if not last and search.partial[depth]:
             break
-        inside = as_long(0)
+        inside = widen(0)
         for word in range(words):
             held = search.shared[np.uint64(last * words + word)] if last else ALL
             inside += count_bits(search.free[depth, word] & held)
@@ -126,7 +125,7 @@ def _add_cells(
             work += spent
             if new < 0:
                 break
-            add_subsets(table, base, event, scale.limit, new * scale.ratio**scale.limit, as_long(0))
+            add_subsets(table, base, event, scale.limit, new * scale.ratio**scale.limit, widen(0))
             depth -= 1
         word = 0
         while depth >= 0 and not search.waiting[depth, word]:

@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Ints, Longs, Words, kernel
+from pipeline.kernels import Ints, Longs, Words, inlined, kernel, widen
 from pipeline.records.columns import NO_ID
 from pipeline.sequences.bits import ALL, NONE, ONE, bit, count_bits, lowest_bit
-from pipeline.sequences.inlining import as_long, inlined
 from pipeline.sequences.store import SequenceStore, Structs
 from pipeline.sequences.trie import NO_PATTERN, ROOT, Trie
 
@@ -68,7 +67,7 @@ def _scan(
     id_hashes: Words,
     result: Occurrences,
 ) -> None:
-    slot = as_long(0)
+    slot = widen(0)
     while slot < len(sequences):
         slot = _fill(block, sequences, tokens, columns, slot)
         _walk(block, nodes, id_hashes, result)
@@ -134,7 +133,7 @@ def _walk(block: _Block, nodes: Structs, id_hashes: Words, result: Occurrences) 
         if count and node.pattern != NO_PATTERN:
             result.counts[node.pattern] += count
             if result.examples.shape[1]:
-                _note_examples(block, as_long(level), id_hashes, result.examples, node.pattern)
+                _note_examples(block, widen(level), id_hashes, result.examples, node.pattern)
         at = node.child if count and node.child != ROOT else node.next
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from pipeline.kernels import Floats, Ints, Words, kernel
+from pipeline.kernels import Floats, Ints, Words, inlined, kernel, widen
 from pipeline.sequences.cells import Search, add_wide_event
 from pipeline.sequences.events import Events, load
-from pipeline.sequences.inlining import as_long, inlined
 from pipeline.sequences.store import LAST_EVENT_GREW, REWRITTEN, UNCHANGED, SequenceStore, Structs, grown
 from pipeline.sequences.terms import Scale, add_logarithm, add_subsets, start_row
 
@@ -113,7 +112,7 @@ def _count(
         sequence, entry = sequences[slot], ledger[slot]
         if sequence.change != UNCHANGED:
             sequence.change = UNCHANGED
-            base, event, work = entry.base, as_long(entry.counted), entry.work
+            base, event, work = entry.base, widen(entry.counted), entry.work
             if sequence.events and work <= max_work:
                 digests[slot] = load(events, tokens, sequence)
                 for column in range(table.shape[1]):
@@ -141,8 +140,8 @@ def _add_single_items(
     """Where only subsets of one item count, the links give each `last`."""
     start_row(table, base + event)
     for position in range(first, end):
-        last = as_long(events.event[np.uint32(events.previous[np.uint64(position)])])
+        last = widen(events.event[np.uint32(events.previous[np.uint64(position)])])
         if scale.limit:
-            add_subsets(table, base, event, as_long(1), scale.ratio, last)
+            add_subsets(table, base, event, widen(1), scale.ratio, last)
         else:
-            add_logarithm(table, base, event, scale.ratio, as_long(1), as_long(0), last)
+            add_logarithm(table, base, event, scale.ratio, widen(1), widen(0), last)

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Floats, Ints, Longs, kernel
+from pipeline.kernels import Floats, Ints, Longs, inlined, kernel, widen
 from pipeline.sequences.counts import SubsequenceCounts
 from pipeline.sequences.events import Events, load
-from pipeline.sequences.inlining import as_long, inlined
 from pipeline.sequences.store import SequenceStore, Structs, grown
 from pipeline.sequences.terms import Scale
 
@@ -68,7 +67,7 @@ def _draw(
     steps = drawn.steps
     for draw in range(first, len(sources)):
         sequence, base = sequences[sources[draw]], ledger[sources[draw]].base
-        start, length = drawn.starts[draw], as_long(sequence.events)
+        start, length = drawn.starts[draw], widen(sequence.events)
         if start + (scale.limit or sequence.size - sequence.skipped) > len(steps):
             return draw
         if draw == first or sources[draw] != sources[draw - 1]:
@@ -108,7 +107,7 @@ def _draw_of_norm(
     point = random.random() * table[base + length, norm - 1]
     while norm:
         event = _event_at(table, base, length, norm - 1, point)
-        first, length = as_long(events.starts[event]), event - 1
+        first, length = widen(events.starts[event]), event - 1
         width = events.starts[event + 1] - first
         sizes, subsets = min(width, norm), 1.0
         for size in range(1, sizes + 1 if sizes > 1 else 0):
@@ -148,8 +147,8 @@ def _draw_of_any_norm(
     """The same in logarithms, weighted by `alpha` to the norm. A point below 0 is the empty subsequence."""
     point = _log_uniform(0.0, table[base + length, 0], random.random())
     while point >= 0:
-        event = _event_at(table, base, length, as_long(0), point)
-        first, length = as_long(events.starts[event]), event - 1
+        event = _event_at(table, base, length, widen(0), point)
+        first, length = widen(events.starts[event]), event - 1
         width = events.starts[event + 1] - first
         while True:
             size = _choose_any_subset(scratch.chosen, first, width, alpha, random)
@@ -236,7 +235,7 @@ def _last_holder(events: Events, scratch: _Scratch, size: int) -> int:
         scratch.cursors[index] = position
         agreed = agreed + 1 if events.event[position] == last else 1
         last = events.event[position]
-    return as_long(last)
+    return widen(last)
 
 
 @inlined

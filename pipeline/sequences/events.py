@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Ints, Words
-from pipeline.sequences.inlining import as_long, inlined
+from pipeline.kernels import Ints, Words, inlined, widen
 from pipeline.sequences.store import Extents
 
 
@@ -31,7 +30,7 @@ def load(events: Events, tokens: Ints, sequence: Any) -> np.uint64:
     """Fill `events` from a stored sequence, and return a hash of its content."""
     codes, latest = events.codes, events.latest
     digest = np.uint64(0)
-    number = first = end = as_long(1)
+    number = first = end = widen(1)
     for index in range(sequence.start + sequence.skipped, sequence.start + sequence.size):
         token = tokens[np.uint64(index)]
         if token >= 0:

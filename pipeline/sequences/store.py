@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.engine import Change
-from pipeline.kernels import Bools, Bytes, Ints, Longs, kernel
+from pipeline.kernels import Bools, Bytes, Ints, Longs, inlined, kernel
 from pipeline.limits import MAX_SEQUENCE_EVENTS
 from pipeline.records.columns import EVENT_END, ROW_ORDER, STATED_TIME, WHOLE_SEQUENCE, Records
-from pipeline.sequences.inlining import inlined
 
 Structs = NDArray[Any]
 

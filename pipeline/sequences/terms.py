@@ -14,8 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Floats
-from pipeline.sequences.inlining import inlined
+from pipeline.kernels import Floats, inlined
 from pipeline.settings.streams import SequenceSettings
 
 # A power of two, so counts stay exact. Up to norm 64 it keeps every count, from 1 to C(2³¹, 64), in range.
