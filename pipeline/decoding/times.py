@@ -48,13 +48,13 @@ def read_times(values: Sequence[Any], settings: StreamSettings) -> Floats:
     else:
         return np.full(len(values), UNREADABLE)
     times[~((times >= EARLIEST_US) & (times <= LATEST_US))] = UNREADABLE
-    whole: Floats = times.round()
-    return whole
+    return times.round()
 
 
 def _from_numbers(values: Sequence[Any]) -> Floats:
-    numbers = np.array(map_catching(float, values, (OverflowError,), UNREADABLE)[0]).clip(-1e30, 1e30)
-    return numbers * np.where(numbers >= _MILLISECONDS_FROM, 1e3, 1e6)
+    numbers: Floats = np.array(map_catching(float, values, (OverflowError,), UNREADABLE)[0]).clip(-1e30, 1e30)
+    numbers *= np.where(numbers >= _MILLISECONDS_FROM, 1e3, 1e6)
+    return numbers
 
 
 def _from_texts(texts: list[str], settings: StreamSettings) -> Floats:

@@ -15,11 +15,9 @@ from pipeline.itemsets.layout import (
     count_common,
     count_partners,
     draw_partners,
-    hot_step,
     intersect,
-    widen,
 )
-from pipeline.kernels import Ints, Longs, Words, kernel, step
+from pipeline.kernels import Ints, Longs, Words, hot_step, kernel, step, widen
 
 # Columns of `Tree.nodes`. The single items come first, by rank.
 COLUMNS = 12
