@@ -9,11 +9,10 @@ from agents.claims import Stream
 from agents.kafka.sending import Sender
 from agents.monitoring import metrics
 from pipeline.decoding.reasons import Rejection
-from pipeline.limits import MAX_MESSAGE_BYTES
+from pipeline.limits import MAX_KEY_BYTES, MAX_MESSAGE_BYTES
 
 log = logging.getLogger(__name__)
 
-_MAX_KEY_BYTES = 100_000
 _LOG_EVERY_SECONDS = 600
 
 
@@ -33,9 +32,9 @@ class DeadLetters:
                 "patternstream.index": str(place),
                 "patternstream.reason": f"{reason.label}: {reason.explanation}",
             }
-            if len(value) > MAX_MESSAGE_BYTES or len(key or b"") > _MAX_KEY_BYTES:
+            if len(value) > MAX_MESSAGE_BYTES or len(key or b"") > MAX_KEY_BYTES:
                 headers["patternstream.truncated"] = "true"
-                value, key = value[:MAX_MESSAGE_BYTES], key and key[:_MAX_KEY_BYTES]
+                value, key = value[:MAX_MESSAGE_BYTES], key and key[:MAX_KEY_BYTES]
             self._sender.send(self._topic, value, key=key, headers=headers)
         for reason, count in Counter(rejection.reason for rejection in rejections).items():
             metrics.REJECTED.labels(self._stream.name, reason.label).inc(count)

@@ -19,6 +19,7 @@ from agents.trouble import Trouble
 from pipeline.decoding.documents import DocumentDecoder
 from pipeline.decoding.messages import decode_messages
 from pipeline.log.formats import Silence, encode
+from pipeline.log.portions import in_portions
 from pipeline.log.writing import entries_of
 from pipeline.records.vocabulary import Dictionary
 from pipeline.settings.durations import SECOND_US
@@ -90,14 +91,15 @@ class Ingester(Supervised):
         return ends
 
     def _forward(self, fetch: Fetch, ends: list[int], sender: Sender, letters: DeadLetters) -> None:
-        if sum(map(len, self._dictionary)) > _DICTIONARY_TEXTS:
-            self._dictionary = Dictionary.empty()
-        decoded = decode_messages(fetch.messages, self._decoder, self._dictionary, time.time_ns() // 1000)
-        letters.send(decoded.rejections)
-        keys = fetch.messages.keys() if self._stream.settings.extent.timed else None
-        entries = entries_of(decoded, fetch.covered, keys, self._dictionary, self._identity, ends)
-        sender.append(self._config.worker.log_topic, self._stream.slot, entries)
-        name = self._stream.name
-        metrics.RECORDS.labels(name).inc(len(decoded.records))
-        metrics.SKIPPED.labels(name, "null").inc(fetch.nulls)
-        metrics.SKIPPED.labels(name, "where").inc(decoded.filtered)
+        for messages, covered in in_portions(fetch.messages, fetch.covered):
+            if sum(map(len, self._dictionary)) > _DICTIONARY_TEXTS:
+                self._dictionary = Dictionary.empty()
+            decoded = decode_messages(messages, self._decoder, self._dictionary, time.time_ns() // 1000)
+            letters.send(decoded.rejections)
+            keys = messages.keys() if self._stream.settings.extent.timed else None
+            entries = entries_of(decoded, covered, keys, self._dictionary, self._identity, ends)
+            sender.append(self._config.worker.log_topic, self._stream.slot, entries)
+            metrics.RECORDS.labels(self._stream.name).inc(len(decoded.records))
+            metrics.SKIPPED.labels(self._stream.name, "where").inc(decoded.filtered)
+            self.pulse.beat()
+        metrics.SKIPPED.labels(self._stream.name, "null").inc(fetch.nulls)

@@ -135,5 +135,6 @@ class Miner(Supervised):
     def _load(self, offset: int) -> Fetched:
         ((_, value),) = self._parked_log.read(offset, offset + 1)
         entry = self._decode(value)
-        assert isinstance(entry, Fetched)
+        if not isinstance(entry, Fetched):
+            raise FormatError(f"parked records are not in the log: {START_AFRESH}")
         return entry

@@ -1,10 +1,11 @@
 """JSON documents, each a record or an array of records, as columns of plain values."""
 
 import codecs
+import re
 from collections.abc import Sequence
 from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,12 +15,14 @@ from pipeline.decoding.mapping import map_catching
 from pipeline.decoding.packing import Keys, Packed, field_paths, pack
 from pipeline.decoding.reasons import Reason
 from pipeline.kernels import Longs
-from pipeline.limits import MAX_RECORD_BYTES
+from pipeline.limits import MAX_ARRAY_BYTES, MAX_ARRAY_RECORDS, MAX_RECORD_BYTES
 from pipeline.records.vocabulary import Dictionary
 from pipeline.settings import StreamSettings
 
 _REGISTRY_PREFIX_BYTES = 5
 _JSON_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_ARRAY_START = re.compile(rb"(?:\0.{4}|\xef\xbb\xbf)?[ \t\r\n]*+\[", re.DOTALL)
+_Array = Annotated[list[msgspec.Raw], msgspec.Meta(max_length=MAX_ARRAY_RECORDS)]
 
 
 class Unpacked(NamedTuple):
@@ -43,7 +46,7 @@ class DocumentDecoder:
         )
         self._blank = record()
         self._decode_record = msgspec.json.Decoder(record).decode
-        self._decode_document = msgspec.json.Decoder(record | list[msgspec.Raw]).decode
+        self._decode_document = msgspec.json.Decoder(record | _Array).decode
 
     def decode(
         self, documents: Sequence[bytes], dictionary: Dictionary, keys: Keys | None = None
@@ -77,9 +80,9 @@ class DocumentDecoder:
         too_large = {}
         if max(map(len, sources), default=0) > MAX_RECORD_BYTES:
             too_large = {
-                row: Reason.TOO_LARGE
+                row: reason
                 for row, source in enumerate(sources)
-                if len(source) > MAX_RECORD_BYTES and not (whole_documents and _is_array(source))
+                if len(source) > MAX_RECORD_BYTES and (reason := _size_fault(source, whole_documents))
             }
             sources = [b"{}" if row in too_large else source for row, source in enumerate(sources)]
         rows, failures = map_catching(decode, sources, _JSON_ERRORS, self._blank)
@@ -122,13 +125,17 @@ def _without_prefix(document: bytes) -> bytes:
     )
 
 
-def _is_array(document: bytes) -> bool:
-    return _without_prefix(document[:1024]).lstrip().startswith(b"[")
+def _size_fault(large: bytes, may_be_array: bool) -> Reason | None:
+    if not (may_be_array and _ARRAY_START.match(large)):
+        return Reason.TOO_LARGE
+    return Reason.LONG_ARRAY if len(large) > MAX_ARRAY_BYTES else None
 
 
 def _reason(error: Exception, source: bytes) -> Reason:
     if isinstance(error, RecursionError):
         return Reason.TOO_DEEP
+    if isinstance(error, msgspec.ValidationError) and str(error).startswith("Expected `array` of length"):
+        return Reason.LONG_ARRAY
     if source[:1] == b"\0":
         return Reason.NOT_JSON_AFTER_PREFIX
     wrong_type = isinstance(error, msgspec.ValidationError) and str(error).startswith("Expected")

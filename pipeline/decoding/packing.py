@@ -12,6 +12,7 @@ from pipeline.decoding.interning import IGNORED, ITEMS, ONE_TEXT, SEQUENCE, inte
 from pipeline.decoding.reasons import Reason
 from pipeline.decoding.times import UNREADABLE, read_times
 from pipeline.kernels import Bools, Bytes, Ints
+from pipeline.limits import MAX_TEXT_BYTES
 from pipeline.records.columns import NO_ID, STATED_TIME, WHOLE_SEQUENCE, Records
 from pipeline.records.vocabulary import Dictionary
 from pipeline.settings import SequenceSettings, StreamSettings
@@ -129,7 +130,8 @@ def _ids(fields: Fields, paths: tuple[str, ...], keys: Keys | None) -> Sequence[
     if keys is None or not _any_missing(ids):
         return ids
     return [
-        key.decode(errors="backslashreplace") if stated is None and key else stated
+        # A key is copied for each record of its array, so one that is too long is cut to just too long.
+        key[: MAX_TEXT_BYTES + 1].decode(errors="backslashreplace") if stated is None and key else stated
         for stated, key in zip(ids, keys(), strict=True)
     ]
 

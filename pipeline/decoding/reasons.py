@@ -3,7 +3,14 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from pipeline.limits import MAX_ITEMS, MAX_NESTING, MAX_RECORD_BYTES, MAX_TEXT_BYTES
+from pipeline.limits import (
+    MAX_ARRAY_BYTES,
+    MAX_ARRAY_RECORDS,
+    MAX_ITEMS,
+    MAX_NESTING,
+    MAX_RECORD_BYTES,
+    MAX_TEXT_BYTES,
+)
 
 
 class Reason(IntEnum):
@@ -30,6 +37,7 @@ class Reason(IntEnum):
     LATE = 21
     NOT_FIMI = 22
     NOT_SPMF = 23
+    LONG_ARRAY = 24
 
     @property
     def label(self) -> str:
@@ -46,6 +54,10 @@ _EXPLANATIONS = {
     Reason.NOT_JSON_AFTER_PREFIX: "not JSON after its schema registry prefix: Avro and Protobuf are not read",
     Reason.NOT_A_RECORD: "not a JSON object",
     Reason.TOO_LARGE: f"the record is over the limit of {MAX_RECORD_BYTES // 1000} kB",
+    Reason.LONG_ARRAY: (
+        f"the array is over the limit of {MAX_ARRAY_RECORDS:,} records or {MAX_ARRAY_BYTES // 10**6} MB: "
+        "split it"
+    ),
     Reason.TOO_DEEP: f"JSON nesting is over the limit of {MAX_NESTING} levels",
     Reason.NO_ITEMS: "the items field is missing or null: check the setting `items`",
     Reason.NULL_ITEM: f"an item is null: {_AN_ITEM_IS}",

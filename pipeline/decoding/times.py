@@ -10,12 +10,10 @@ import numpy as np
 
 from pipeline.decoding.mapping import map_catching
 from pipeline.kernels import Floats
+from pipeline.limits import EARLIEST_US, LATEST_US
 from pipeline.settings import StreamSettings
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# Years 200 to 9800, so that a window of the longest length around a record still has dates.
-EARLIEST_US = (datetime(200, 1, 1, tzinfo=UTC) - _EPOCH) // timedelta(microseconds=1)
-LATEST_US = (datetime(9800, 1, 1, tzinfo=UTC) - _EPOCH) // timedelta(microseconds=1)
 _MILLISECONDS_FROM = 1e11
 _EPOCH_TEXT = re.compile(r"(?!\d{8}$)-?\d+(\.\d*)?", re.ASCII)  # eight digits are a date
 

@@ -1,49 +1,52 @@
 """What is stored in Kafka. Every later release must open it, so a change here needs a new VERSION."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from pipeline.limits import EARLIEST_US, LATEST_US
 from pipeline.records.batch import Batch
+from pipeline.records.damage import FormatError as FormatError
+from pipeline.records.damage import damaged, expect
 from pipeline.windows.cuts import Position
 
 VERSION = 1
 _MAGIC = b"PS"
 
+Natural = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Time = Annotated[int, Meta(ge=EARLIEST_US, le=LATEST_US)]
+# Each source partition's end offset. The limit is far above what a Kafka topic can have.
+Ends = Annotated[list[Natural], Meta(max_length=200_000)]
 # A message's offset, and a place in its array.
-Mark = tuple[int, int]
-
-
-class FormatError(ValueError):
-    """Stored bytes that this release cannot read."""
+Mark = tuple[Natural, Natural]
 
 
 class Span(Struct, array_like=True):
     """The next `rows` records of a batch are all that one source partition holds in [start, end)."""
 
-    partition: int
+    partition: Natural
     start: Mark
     end: Mark
-    rows: int
-    newest: int | None
+    rows: Natural
+    newest: Time | None
     opens: bool  # it starts at the earliest offset that the source had
 
 
 class Fetched(Struct, array_like=True, tag=1):
     identity: str  # of the stream and its decoding settings
-    ends: list[int]  # each source partition's end offset, seen after the fetch
+    ends: Ends  # seen after the fetch
     spans: list[Span]
     batch: Batch
-    keys: bytes  # each record's message key, packed; empty where no record can be late
+    keys: bytes  # the messages' keys, for `decode_keys`; empty where no record can be late
 
 
 class Silence(Struct, array_like=True, tag=2):
     """Nothing was written to the `quiet` partitions for as long as `idle`."""
 
     identity: str
-    ends: list[int]
-    quiet: list[int]
+    ends: Ends
+    quiet: list[Natural]
 
 
 Entry = Fetched | Silence
@@ -53,8 +56,8 @@ class SourceState(Struct):
     """What the log has told of one source partition."""
 
     mark: Mark | None = None  # all before it has been applied
-    newest: int | None = None
-    end: int = 0
+    newest: Time | None = None
+    end: Natural = 0
     quiet_at: int | None = None  # the end offset at which it was last found quiet
     skipped_to: int | None = None  # a span began here, past the mark, and the gap is not yet filled
 
@@ -62,10 +65,10 @@ class SourceState(Struct):
 class Parked(Struct, array_like=True, order=True):
     """Records far ahead of the slowest partition, left in the log until they are needed."""
 
-    earliest: int
-    log_offset: int
-    first_row: int
-    end_row: int
+    earliest: Time
+    log_offset: Natural
+    first_row: Natural
+    end_row: Natural
 
 
 class Snapshot(Struct):
@@ -81,7 +84,7 @@ class Checkpoint(Struct):
     """Every report from the entries before `through` has been acknowledged."""
 
     run: str
-    through: int
+    through: Natural
     remembered: list[tuple[str, ...]]
     snapshot: Snapshot | None = None
 
@@ -89,10 +92,10 @@ class Checkpoint(Struct):
 class CheckpointPart(Struct, array_like=True):
     writer: str  # differs for each checkpoint, so that two workers' parts cannot mix
     run: str
-    through: int
+    through: Natural
     has_snapshot: bool
-    part: int
-    parts: int
+    part: Natural
+    parts: Annotated[int, Meta(ge=1, le=1_000_000)]
     data: bytes
 
 
@@ -121,13 +124,33 @@ def decode(data: bytes, shape: type[Stored]) -> Stored:
         raise FormatError(
             f"it has format version {version}, and this release reads {VERSION}: upgrade this worker"
         )
+    return _unpack(memoryview(data)[len(_MAGIC) + 1 :], shape)
+
+
+def _unpack(data: bytes | memoryview, shape: type[Stored]) -> Stored:
     try:
-        return msgspec.msgpack.decode(memoryview(data)[len(_MAGIC) + 1 :], type=shape)
+        return msgspec.msgpack.decode(data, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise FormatError(f"it is damaged ({error}): rename the stream to start it afresh") from None
+        raise damaged(error) from None
 
 
 def decode_entry(data: bytes) -> Entry:
     shape: Any = Entry
     entry: Entry = decode(data, shape)
+    if isinstance(entry, Silence):
+        partitions = entry.quiet
+    else:
+        partitions = [span.partition for span in entry.spans]
+        expect(sum(span.rows for span in entry.spans) == entry.batch.size, "the spans miscount the records")
+        expect(all(span.start <= span.end for span in entry.spans), "a span runs backwards")
+    expect(max(partitions, default=-1) < len(entry.ends), "a partition has no end")
     return entry
+
+
+def decode_keys(entry: Fetched) -> list[bytes | None]:
+    """By row. A message's key is that of its last row."""
+    if not entry.keys:
+        return [None] * entry.batch.size
+    keys = _unpack(entry.keys, list[bytes | None])
+    expect(len(keys) == entry.batch.size, "the keys miscount the records")
+    return keys

@@ -5,10 +5,11 @@ from typing import Any
 
 import msgspec
 
+from pipeline.log import checks
 from pipeline.log.formats import Checkpoint, Snapshot
 from pipeline.log.stream import Load, LoggedStream
 from pipeline.records.batch import Batch
-from pipeline.settings import StreamSettings, parse_settings
+from pipeline.settings import StreamSettings
 from pipeline.windows.cuts import Position
 from pipeline.windows.moving import MovingWindow
 from pipeline.windows.runs import digest
@@ -38,13 +39,13 @@ def checkpoint(stream: LoggedStream, with_snapshot: bool) -> Checkpoint:
 
 def restore(stored: Checkpoint, kind: type[StreamSettings], name: str, load: Load) -> LoggedStream:
     """The stream as it was, with the settings that it had."""
-    snapshot = stored.snapshot
-    assert snapshot is not None
-    window = MovingWindow(parse_settings(kind, snapshot.settings), name, position=copy(snapshot.position))
+    snapshot = checks.snapshot_of(stored)
+    window = MovingWindow(checks.settings_of(snapshot, kind), name, position=copy(snapshot.position))
     window.run = stored.run
     window.engine.remembered = set(stored.remembered)
-    window.timeline.append(snapshot.window.read(window.dictionary))
-    window.waiting.put(snapshot.waiting.read(window.dictionary))
+    window.timeline.append(checks.records_for(window, snapshot.window))
+    window.waiting.put(checks.records_for(window, snapshot.waiting))
+    checks.check_position(window)
     return LoggedStream(window, load, stored.through, snapshot.sources, snapshot.parked)
 
 
@@ -58,6 +59,11 @@ def change_settings(stream: LoggedStream, settings: StreamSettings) -> None:
     new.waiting, new.engine.remembered = old.waiting, old.engine.remembered
     if was.next_end is not None and settings.extent.timed == old.settings.extent.timed:
         last_end, slide = was.next_end - old.settings.extent.slide, settings.extent.slide
+        # If no window has been final since the last change, that end may lie before what has entered.
+        if not settings.extent.timed:
+            last_end = was.entered
+        elif len(old.timeline):
+            last_end = max(last_end, int(old.timeline.rows().time[-1]) + 1)
         position.next_end = -(-last_end // slide) * slide
         position.entered, position.was_empty = was.entered, was.was_empty
         new.timeline.append(old.timeline.rows())

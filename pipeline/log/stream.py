@@ -3,13 +3,14 @@
 import heapq
 from collections.abc import Callable, Iterator
 
-import msgspec
 import numpy as np
 
 from pipeline.decoding.reasons import Rejection
-from pipeline.log.formats import Entry, Fetched, Mark, Parked, Silence, SourceState
+from pipeline.log.checks import records_for
+from pipeline.log.formats import Entry, Fetched, Mark, Parked, Silence, SourceState, decode_keys
 from pipeline.log.progress import Progress
 from pipeline.records.columns import Records
+from pipeline.records.damage import expect
 from pipeline.reports import Report
 from pipeline.windows.moving import MovingWindow
 
@@ -52,13 +53,14 @@ class LoggedStream:
             parked = heapq.heappop(self.parked)
             yield from self.window.advance(parked.earliest)
             entry = self._load(parked.log_offset)
-            records = entry.batch.read(self.window.dictionary)
+            records = records_for(self.window, entry.batch)
+            expect(parked.first_row < parked.end_row <= len(records), "parked records are not in the log")
             yield from self._add(entry, records, [range(parked.first_row, parked.end_row)])
         yield from self.window.settle() if quiet else self.window.advance(watermark)
         yield from self.window.take_rejections()
 
     def _take(self, entry: Fetched) -> list[Rejection]:
-        records = entry.batch.read(self.window.dictionary)
+        records = records_for(self.window, entry.batch)
         fresh, first = [], 0
         for span in entry.spans:
             end = first + span.rows
@@ -86,7 +88,7 @@ class LoggedStream:
         if not late:
             return late
         origins = zip(records.partition.tolist(), records.offset.tolist(), strict=True)
-        keys = dict(zip(origins, msgspec.msgpack.decode(entry.keys) if entry.keys else [], strict=False))
+        keys = dict(zip(origins, decode_keys(entry), strict=True))
         return [letter._replace(key=keys.get((letter.partition, letter.offset))) for letter in late]
 
 

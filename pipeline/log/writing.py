@@ -8,7 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from pipeline.decoding.messages import Decoded
-from pipeline.limits import MAX_MESSAGE_BYTES
+from pipeline.kernels import Longs
+from pipeline.limits import MAX_KEY_BYTES, MAX_MESSAGE_BYTES
 from pipeline.log.formats import Fetched, Span, encode
 from pipeline.records.batch import Batch
 from pipeline.records.columns import Records
@@ -37,25 +38,32 @@ def entries_of(
     if (np.diff(records.partition) < 0).any():
         order = np.argsort(records.partition, kind="stable")
         records, message = records.take(order), message[order]
-    row_keys = list(map(keys.__getitem__, message.tolist())) if keys and any(keys) else []
     rows = np.bincount(records.partition, minlength=max(covered).partition + 1).tolist()
     spans = [
         Span(partition, (start, 0), (end, 0), rows[partition], decoded.newest.get(partition), opens)
         for partition, start, end, opens in sorted(covered)
     ]
 
-    def pieces(spans: list[Span], records: Records, keys: list[bytes | None]) -> Iterator[bytes]:
-        packed_keys = msgspec.msgpack.encode(keys) if keys else b""
+    def pieces(spans: list[Span], records: Records, message: Longs) -> Iterator[bytes]:
+        packed_keys = _pack_keys(keys, message) if keys and any(keys) else b""
         entry = encode(Fetched(identity, ends, spans, Batch.of(records, dictionary), packed_keys))
         if len(entry) <= MAX_MESSAGE_BYTES or len(records) < 2:
             yield entry
             return
         first, second = _halve(spans, records)
         middle = sum(span.rows for span in first)
-        yield from pieces(first, records[:middle], keys[:middle])
-        yield from pieces(second, records[middle:], keys[middle:])
+        yield from pieces(first, records[:middle], message[:middle])
+        yield from pieces(second, records[middle:], message[middle:])
 
-    return pieces(spans, records, row_keys)
+    return pieces(spans, records, message)
+
+
+def _pack_keys(keys: Sequence[bytes | None], message: Longs) -> bytes:
+    """Only a message's last row has its key, and no more of it than shows that a dead letter must cut it."""
+    if max(map(len, filter(None, keys))) > MAX_KEY_BYTES:
+        keys = [key and key[: MAX_KEY_BYTES + 1] for key in keys]
+    holder = np.where(np.diff(message, append=-1) != 0, message, -1)
+    return msgspec.msgpack.encode(list(map([*keys, None].__getitem__, holder.tolist())))
 
 
 def _halve(spans: list[Span], records: Records) -> tuple[list[Span], list[Span]]:

@@ -7,9 +7,15 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from pipeline.kernels import Ints, kernel
-from pipeline.records.columns import SCALARS, Records
-from pipeline.records.vocabulary import Dictionary, Texts, Vocabulary
+from pipeline.kernels import Bytes, Ints, Longs, kernel
+from pipeline.limits import EARLIEST_US, LATEST_US, MAX_ITEMS, MAX_TEXT_BYTES
+from pipeline.records.columns import EVENT_END, NO_ID, SCALARS, WHOLE_SEQUENCE, Records
+from pipeline.records.damage import damaged, expect
+from pipeline.records.vocabulary import Dictionary, Texts
+
+# A column that is not named here may hold whatever its type can, from 0.
+_RANGES = {"time": (EARLIEST_US, LATEST_US), "flags": (0, 2 * WHOLE_SEQUENCE - 1), "merged": (1, 2**31 - 1)}
+_RANGES = {name: (0, int(np.iinfo(dtype).max)) for name, dtype in SCALARS.items()} | _RANGES
 
 
 class Column(Struct, array_like=True):
@@ -28,10 +34,15 @@ class Column(Struct, array_like=True):
         width: Any = narrow.itemsize
         return cls(low, width, (values - low).astype(narrow).tobytes())
 
-    def read(self, size: int, dtype: Any) -> NDArray[Any]:
+    def read(self, size: int, dtype: Any, lowest: int, highest: int) -> NDArray[Any]:
+        expect(len(self.data) == size * self.width, "a column has the wrong length")
+        if not size:
+            return np.empty(0, dtype)
+        stored = np.frombuffer(self.data, f"<u{self.width or 1}")
+        expect(lowest <= self.base <= highest - int(stored.max(initial=0)), "a value is out of range")
         if not self.width:
             return np.full(size, self.base, dtype)
-        values: NDArray[Any] = np.frombuffer(self.data, f"<u{self.width}", size).astype(dtype)
+        values: NDArray[Any] = stored.astype(dtype)
         values += self.base
         return values
 
@@ -46,7 +57,18 @@ class TextColumn(Struct, array_like=True):
         return cls(len(texts.starts) - 1, Column.of(np.diff(texts.starts)), texts.data.tobytes())
 
     def read(self) -> Texts:
-        return Texts(_starts(self.lengths, self.size), np.frombuffer(bytearray(self.data), np.uint8))
+        # They differ, so one at most is empty.
+        expect(0 <= self.size <= len(self.data) + 1, "there are more texts than bytes")
+        starts = _starts(self.lengths, self.size, MAX_TEXT_BYTES)
+        expect(starts[-1] == len(self.data), "the texts have the wrong length")
+        data = np.frombuffer(bytearray(self.data), np.uint8)
+        if not self.data.isascii():
+            try:
+                self.data.decode()
+            except UnicodeDecodeError:
+                raise damaged("a text is not UTF-8") from None
+            expect((data[starts[starts < len(data)]] >> 6 != 0b10).all(), "a text starts inside a character")
+        return Texts(starts, data)
 
 
 class Batch(Struct, array_like=True):
@@ -71,28 +93,66 @@ class Batch(Struct, array_like=True):
         )
 
     def read(self, dictionary: Dictionary) -> Records:
-        """The records in the codes of `dictionary`, which learns their texts."""
-        starts = _starts(self.lengths, self.size)
+        """The records in the codes of `dictionary`, which learns their texts. Raises FormatError."""
+        item_texts, id_texts = self.item_texts.read(), self.id_texts.read()
+        records = self._in_own_codes()
+        item_codes = dictionary.items.add(item_texts)
+        expect(np.diff(np.sort(item_codes)).all(), "two items have one text")
+        return replace(
+            records,
+            items=_recode(records.items, item_codes),
+            owner=_recode(records.owner, dictionary.ids.add(id_texts)),
+        )
+
+    def _in_own_codes(self) -> Records:
+        """Each size is held against the bytes that it needs, before anything of that size is made."""
+        expect(len(self.scalars) == len(SCALARS), "columns are missing or extra")
+        # No two records have one origin, so some column takes a byte for each.
+        most_records = max(1, *(len(column.data) for column in self.scalars))
+        expect(0 <= self.size <= most_records, "there are more records than bytes")
+        ranges = _RANGES | {"owner": (NO_ID, self.id_texts.size - 1)}
         scalars = [
-            column.read(self.size, dtype)
-            for column, dtype in zip(self.scalars, SCALARS.values(), strict=True)
+            column.read(self.size, dtype, *ranges[name])
+            for column, (name, dtype) in zip(self.scalars, SCALARS.items(), strict=True)
         ]
-        items = _recode(self.items.read(starts[-1], np.int32), self.item_texts, dictionary.items)
+        # Items take no bytes only if all are the same, and a record then has one at most.
+        starts = _starts(self.lengths, self.size, len(self.items.data) or 1)
+        items = self.items.read(int(starts[-1]), np.int32, EVENT_END, self.item_texts.size - 1)
         records = Records.of(scalars, starts, items)
-        return replace(records, owner=_recode(records.owner, self.id_texts, dictionary.ids))
+        expect(_events_are_sets(records.flags, starts, items, self.item_texts.size), "an event is malformed")
+        return records
 
 
-def _starts(lengths: Column, size: int) -> NDArray[np.int64]:
+def _starts(lengths: Column, size: int, longest: int) -> Longs:
     starts = np.zeros(size + 1, np.int64)
-    np.cumsum(lengths.read(size, np.int64), out=starts[1:])
+    np.cumsum(lengths.read(size, np.int64, 0, longest), out=starts[1:])
     return starts
 
 
-def _recode(codes: Ints, texts: TextColumn, vocabulary: Vocabulary) -> Ints:
-    if not texts.size:
-        return codes
+def _recode(codes: Ints, new_codes: Ints) -> Ints:
     # The last place answers for -1, which means no id or the end of an event.
-    return np.append(vocabulary.add(texts.read()), np.int32(-1)).take(codes)
+    return np.append(new_codes, np.int32(-1)).take(codes) if len(new_codes) else codes
+
+
+@kernel
+def _events_are_sets(flags: Bytes, starts: Longs, items: Ints, limit: int) -> bool:
+    """No event repeats an item or has too many. EVENT_END closes each of a whole sequence's, and no other."""
+    last_held = np.zeros(limit, np.int64)  # one more than the item's latest position
+    for row in range(len(flags)):
+        first, end, is_whole = starts[row], starts[row + 1], flags[row] & WHOLE_SEQUENCE
+        for position in range(first, end):
+            code = items[np.uint64(position)]
+            if code == EVENT_END:
+                if not (is_whole and 0 < position - first <= MAX_ITEMS):
+                    return False
+                first = position + 1
+            elif last_held[np.uint32(code)] > first:
+                return False
+            else:
+                last_held[np.uint32(code)] = position + 1
+        if end - first > (0 if is_whole else MAX_ITEMS):
+            return False
+    return True
 
 
 @kernel

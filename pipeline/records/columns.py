@@ -18,7 +18,7 @@ EVENT_END = -1
 NO_ID = -1
 
 # The columns with one value a record.
-SCALARS = {
+SCALARS: dict[str, Any] = {
     "time": np.int64,
     "owner": np.int32,
     "flags": np.uint8,
