@@ -129,7 +129,7 @@ class Agents:
 def _faust_app(config: Config, folder: Path) -> faust.App:
     session = config.kafka.session_seconds
     return faust.App(
-        f"{config.worker.name}-mining",
+        config.worker.mining_group,
         broker=[f"kafka://{address}" for address in config.kafka.addresses],
         broker_credentials=_credentials(config.kafka),
         broker_client_id=CLIENT_ID,

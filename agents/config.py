@@ -102,6 +102,10 @@ class WorkerSettings(Struct, kw_only=True, frozen=True):
         return duration_us("stall", self.stall) / SECOND_US
 
     @property
+    def mining_group(self) -> str:
+        return f"{self.name}-mining"
+
+    @property
     def log_topic(self) -> str:
         return f"{self.name}-log"
 

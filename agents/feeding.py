@@ -6,6 +6,7 @@ from contextlib import closing
 
 from agents.config import KafkaSettings
 from agents.kafka.cluster import Cluster
+from agents.kafka.errors import giving_up
 from agents.kafka.sending import Sender
 from agents.kafka.topics import SOURCE_PARTITIONS, ensure_topic
 from pipeline.files.shaping import Outgoing
@@ -13,6 +14,7 @@ from pipeline.files.shaping import Outgoing
 _STRETCH_RECORDS = 500
 
 
+@giving_up("send the records")
 def feed(
     kafka: KafkaSettings, topic: str, blocks: Iterable[Outgoing], progress: Callable[[int], object]
 ) -> None:

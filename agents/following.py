@@ -7,6 +7,7 @@ from kafka import KafkaConsumer, TopicPartition
 
 from agents.config import Config
 from agents.kafka.cluster import Cluster
+from agents.kafka.errors import giving_up
 from agents.kafka.options import kafka_python_options
 from agents.trouble import Trouble
 from pipeline.reports import Report
@@ -18,6 +19,7 @@ _EMBEDDED_API_VERSION = (2, 3)  # kafka-python cannot work it out there
 
 
 class Follower:
+    @giving_up("follow the reports")
     def __init__(self, config: Config, stream: str | None, from_start: bool) -> None:
         cluster = Cluster(config.kafka)
         streams = [config.streams[stream]] if stream in config.streams else config.streams.values()
@@ -43,7 +45,9 @@ class Follower:
 
     def poll(self) -> Iterator[Report]:
         """The reports that come within a moment, whole and each once."""
-        for messages in self._consumer.poll(timeout_ms=200).values():
+        with giving_up("read the reports"):
+            fetched = self._consumer.poll(timeout_ms=200)
+        for messages in fetched.values():
             for message in messages:
                 if message.value is None or (self._stream and message.key != self._stream.encode()):
                     continue

@@ -15,6 +15,7 @@ from agents.app import Agents
 from agents.claims import Claims, Stream
 from agents.config import Config
 from agents.kafka.cluster import Cluster
+from agents.kafka.errors import giving_up, remedy_for
 from agents.kafka.topics import SOURCE_PARTITIONS, ensure_internal_topic, ensure_topic
 from agents.monitoring.health import Health
 from agents.monitoring.server import serving
@@ -36,17 +37,18 @@ def run_worker(config: Config, host: str, port: int, health: Health, stop: threa
                 kafka=msgspec.structs.replace(config.kafka, session_timeout=_EMBEDDED_SESSION)
             )
         streams = _set_up(config, cluster, health)
-        # Compiling holds the GIL for long enough to be thrown out of a group, so it comes first.
-        for settings in {type(stream.settings): stream.settings for stream in streams}.values():
-            rehearse(type(settings))
+        for stream in streams:
+            rehearse(stream.settings)  # so that no report waits for the compiler
         # A fetch makes many objects and no cycles, and each collection would walk them all.
         gc.freeze()
         gc.set_threshold(200_000, 10, 10)
         asyncio.run(_run(config, cluster, streams, health, stop, Path(folder)))
 
 
+@giving_up("set up the topics")
 def _set_up(config: Config, cluster: Cluster, health: Health) -> list[Stream]:
     worker = config.worker
+    cluster.require_group(worker.mining_group)
     ensure_topic(cluster, worker.rejected, 1)
     ensure_internal_topic(cluster, worker.claim_topic, 1)
     claims, streams = Claims(config, cluster), []
@@ -86,7 +88,7 @@ async def _run(
     try:
         while not stop.is_set():
             if crash := agents.app.crash_reason or (starting.done() and starting.exception()):
-                raise Trouble(f"the mining group failed ({crash!r}): mend that, and start the worker again")
+                raise Trouble(f"the mining group failed ({crash!r}): {remedy_for(crash)}")
             if agents.all_have_failed:
                 raise Trouble("every stream has stopped")
             agents.check_group()

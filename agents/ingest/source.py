@@ -142,7 +142,7 @@ class Source:
                 "the next to read. Retention has cut it, or the topic was recreated or truncated: "
                 + START_AFRESH
             )
-        raise failure(error, f"read {self._topic}")
+        raise failure(error, f"read {self._topic} in group {self._group}")
 
     def mark_logged(self, covered: list[Covered]) -> None:
         for partition, _, end, _ in covered:

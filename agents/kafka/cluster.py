@@ -2,10 +2,11 @@
 
 import time
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.admin import AclOperation, AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from agents.config import KafkaSettings
 from agents.embedded import is_embedded
@@ -15,6 +16,14 @@ from agents.trouble import Trouble
 
 _CONNECT_SECONDS = 10
 _REQUEST_SECONDS = 5
+# librdkafka has one code for every TLS failure, so only OpenSSL's words tell them apart.
+_TLS_REMEDIES = {
+    "certificate verify failed": (
+        "set ca_file to the authority that signed the broker's certificate, "
+        "and name the broker as that certificate does"
+    ),
+    "SSL alert number": "set cert_file and key_file to a certificate that the broker trusts",
+}
 
 
 class TopicInfo(NamedTuple):
@@ -26,6 +35,7 @@ class Cluster:
     def __init__(self, kafka: KafkaSettings) -> None:
         tls_context(kafka)  # its errors name the setting at fault, and librdkafka's do not
         self.settings = kafka
+        self._brokers = ",".join(kafka.addresses)
         self._last_error: KafkaError | None = None
         options = librdkafka_options(kafka)
         options["error_cb"] = self._note_error
@@ -44,17 +54,27 @@ class Cluster:
             except KafkaException as error:
                 self._admin.poll(0)
                 cause = self._last_error or error.args[0]
-            brokers = ",".join(self.settings.addresses)
-            if cause.code() == KafkaError._AUTHENTICATION:
-                raise Trouble(
-                    f"Kafka at {brokers} refused the login ({cause.str()}): "
-                    "check username, password and sasl_mechanism"
-                )
+            if refusal := self._refusal(cause):
+                raise Trouble(refusal)
             if time.monotonic() > deadline:
                 raise Trouble(
-                    f"cannot reach Kafka at {brokers} ({cause.str()}): "
-                    "check that it runs, and check brokers, security_protocol and the TLS files"
+                    f"cannot reach Kafka at {self._brokers} ({cause.str()}): check that it runs, "
+                    "that brokers is right, "
+                    f"and that the port speaks security_protocol {self.settings.security_protocol}"
                 )
+
+    def _refusal(self, cause: KafkaError) -> str | None:
+        """What to say if the broker answered, and one side would not accept the other."""
+        said = cause.str().partition(" (after ")[0]
+        if cause.code() == KafkaError._AUTHENTICATION:
+            return (
+                f"Kafka at {self._brokers} refused the login ({said}): "
+                "check username, password, sasl_mechanism and security_protocol"
+            )
+        for words, remedy in _TLS_REMEDIES.items():
+            if words in said:
+                return f"TLS with Kafka at {self._brokers} failed ({said}): {remedy}"
+        return None
 
     def _result(self, future: Future[Any], doing: str) -> Any:
         try:
@@ -80,6 +100,20 @@ class Cluster:
             raise
         return TopicInfo(str(description.topic_id), len(description.partitions))
 
+    def require_group(self, group: str) -> None:
+        """For Faust's group: denied, Faust would wait for ever and say nothing."""
+        if self.embedded:
+            return
+        doing = f"join group {group}"
+        futures = self._admin.describe_consumer_groups(
+            [group], include_authorized_operations=True, request_timeout=_REQUEST_SECONDS
+        )
+        # Only a refusal matters here. A new cluster may have no coordinator yet.
+        with suppress(KafkaException):
+            allowed = self._result(futures[group], doing).authorized_operations
+            if allowed and AclOperation.READ not in allowed:
+                raise failure(KafkaError(KafkaError.GROUP_AUTHORIZATION_FAILED), doing)
+
     def starts(self, topic: str, partitions: list[int]) -> list[int]:
         return self._offsets(topic, partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
 
@@ -88,6 +122,14 @@ class Cluster:
         return self._offsets(topic, partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
 
     def _offsets(self, topic: str, partitions: list[int], which: OffsetSpec) -> list[int]:
+        try:
+            return self._list_offsets(topic, partitions, which)
+        except KafkaException:
+            # After a change of leader, librdkafka repeats the old epoch until the topic is described.
+            self.describe(topic)
+            return self._list_offsets(topic, partitions, which)
+
+    def _list_offsets(self, topic: str, partitions: list[int], which: OffsetSpec) -> list[int]:
         asked = [TopicPartition(topic, partition) for partition in partitions]
         futures = self._admin.list_offsets(
             dict.fromkeys(asked, which),

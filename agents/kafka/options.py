@@ -34,7 +34,8 @@ def librdkafka_options(kafka: KafkaSettings) -> dict[str, Any]:
         "sasl.mechanism": kafka.sasl_mechanism if kafka.uses_sasl else None,
         "sasl.username": kafka.username,
         "sasl.password": kafka.password,
-        "ssl.ca.location": kafka.ca_file,
+        # Left to itself, librdkafka would ignore SSL_CERT_FILE, which the other clients follow.
+        "ssl.ca.location": kafka.ca_file or ssl.get_default_verify_paths().cafile,
         "ssl.certificate.location": kafka.cert_file,
         "ssl.key.location": kafka.key_file,
         "ssl.key.password": kafka.key_password,

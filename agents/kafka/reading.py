@@ -21,6 +21,7 @@ class Hole(Exception):
 class RangeReader:
     def __init__(self, config: Config, topic: str, partition: int, stop: threading.Event) -> None:
         self._config, self._topic, self._partition, self._stop = config, topic, partition, stop
+        self._group = f"{config.worker.name}-reader"  # never joined, but librdkafka asks the broker about it
         self._consumer: Consumer | None = None
         self._position: int | None = None
 
@@ -29,9 +30,7 @@ class RangeReader:
         if start >= end:
             return
         if self._consumer is None:
-            self._consumer = Consumer(
-                reader_options(self._config.kafka, f"{self._config.worker.name}-reader")
-            )
+            self._consumer = Consumer(reader_options(self._config.kafka, self._group))
         if self._position is None or not 0 <= start - self._position <= _SKIP_BY_READING:
             self._consumer.assign([TopicPartition(self._topic, self._partition, start)])
             self._position = start
@@ -43,7 +42,7 @@ class RangeReader:
                 continue
             error, offset = message.error(), self._position
             if error and error.code() != KafkaError._AUTO_OFFSET_RESET:
-                raise failure(error, f"read {self._topic}")
+                raise failure(error, f"read {self._topic} in group {self._group}")
             if error or message.offset() != offset:
                 self.rest()
                 raise Hole(f"partition {self._partition} of {self._topic} has no offset {offset}")

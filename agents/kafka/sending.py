@@ -1,7 +1,7 @@
 """A producer whose caller learns of every failure."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
@@ -24,11 +24,13 @@ class Sender:
             "queue.buffering.max.kbytes": 32_768,
             "message.timeout.ms": 60_000,
             "partitioner": "murmur2_random",  # as Java's producer and kafka-python do
+            "allow.auto.create.topics": False,  # a deleted topic must not come back with other settings
             "on_delivery": self._note_failure,
             "delivery.report.only.error": bulk,
         }
         self._producer = Producer(librdkafka_options(kafka) | options)
         self._offsets: list[int] = []
+        self._last_topic = ""
 
     def _note_failure(self, error: KafkaError | None, message: Message) -> None:
         if error and not self._failure:
@@ -39,14 +41,16 @@ class Sender:
         self._offsets.append(message.offset() or 0)
 
     def send(self, topic: str, value: bytes, **options: Any) -> None:
+        self._last_topic = topic
         while True:
             try:
                 return self._producer.produce(topic, value, **options)
             except BufferError:
-                self._producer.poll(0.05)
+                self._serve(self._producer.poll, 0.05)
                 self._check()
             except KafkaException as error:
-                raise failure(error.args[0], f"write to {topic}") from None
+                self._serve(self._producer.poll, 0)  # after a fatal error, only this gives its cause
+                raise self._failure or failure(error.args[0], f"write to {topic}") from None
 
     def append(self, topic: str, partition: int, values: Iterable[bytes]) -> list[int]:
         """Write the values in order, and return their offsets."""
@@ -58,10 +62,24 @@ class Sender:
 
     def flush(self) -> None:
         """Return only when the broker has acknowledged all that was sent."""
-        while self._producer.flush(1):
+        while self._serve(self._producer.flush, 1):
             self._check()
         if self._failure:
             raise self._failure
+
+    def _serve(self, wait: Callable[[float], int], seconds: float) -> int:
+        """Run the callbacks, and note a fatal error, such as that of a user who may write to no topic."""
+        try:
+            return wait(seconds)
+        except (KafkaException, SystemError) as error:
+            # The binding goes on to the next callback with that error set, which buries it in SystemErrors.
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            if not isinstance(cause, KafkaException):
+                raise
+            self._failure = failure(cause.args[0], f"write to {self._last_topic}")
+            return 0
 
     def _check(self) -> None:
         if self._failure:
@@ -72,5 +90,5 @@ class Sender:
     def close(self) -> None:
         """Drops what is not yet acknowledged: whoever goes on sends it again."""
         self._producer.purge()
-        self._producer.flush(0)
+        self._serve(self._producer.flush, 0)
         self._producer.close()

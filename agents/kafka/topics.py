@@ -3,13 +3,14 @@
 import logging
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from confluent_kafka import KafkaException
 from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import ConfigResource
 
 from agents.kafka.cluster import Cluster, TopicInfo
+from agents.kafka.errors import giving_up
 from agents.kafka.options import kafka_python_options
 from agents.trouble import Trouble
 
@@ -29,12 +30,10 @@ _READY_SECONDS = 30
 
 
 @contextmanager
-def _admin(cluster: Cluster) -> Iterator[KafkaAdminClient]:
-    admin = KafkaAdminClient(**kafka_python_options(cluster.settings), bootstrap_timeout_ms=5000)
-    try:
+def _admin(cluster: Cluster, doing: str) -> Iterator[KafkaAdminClient]:
+    options = kafka_python_options(cluster.settings)
+    with giving_up(doing), closing(KafkaAdminClient(**options, bootstrap_timeout_ms=5000)) as admin:
         yield admin
-    finally:
-        admin.close()
 
 
 def ensure_topic(
@@ -43,13 +42,13 @@ def ensure_topic(
     """Create it if it is missing, with the cluster's own replication factor."""
     if info := cluster.describe(topic):
         return info
-    with _admin(cluster) as admin, suppress(errors.TopicAlreadyExistsError):
+    with _admin(cluster, f"create topic {topic}") as admin, suppress(errors.TopicAlreadyExistsError):
         try:
             admin.create_topics({topic: {"num_partitions": partitions, "configs": dict(config or {})}})
-        except _DENIED:
-            wanted = "".join(f", {key}={value}" for key, value in (config or {}).items())
+        except _DENIED as error:
+            wanted = f" and {_listed(config)}" if config else ""
             raise Trouble(
-                f"topic {topic} is missing and this user may not create it: "
+                f"topic {topic} is missing and this user may not create it ({type(error).__name__}): "
                 f"create it with {partitions} partition(s){wanted}"
             ) from None
     log.info("created topic %s", topic)
@@ -62,7 +61,7 @@ def ensure_internal_topic(cluster: Cluster, topic: str, partitions: int) -> None
         if info.partitions < partitions:
             raise Trouble(f"the embedded broker holds at most {info.partitions} streams: use a real Kafka")
         return
-    with _admin(cluster) as admin:
+    with _admin(cluster, f"prepare topic {topic}") as admin:
         _check_retention(admin, topic)
         if info.partitions < partitions:
             try:
@@ -79,11 +78,20 @@ def _check_retention(admin: KafkaAdminClient, topic: str) -> None:
     described = admin.describe_configs([ConfigResource("TOPIC", topic)], config_filter="all")
     config = described.get("topic", {}).get(topic)
     if not config:
-        log.warning("cannot read the configuration of %s: see that it has %s", topic, _KEEP_EVERYTHING)
+        # kafka-python drops the broker's error, so a refusal looks like a topic with no configuration.
+        log.warning(
+            "cannot check the retention of %s: grant this user DescribeConfigs on it, or see that it has %s",
+            topic,
+            _listed(_KEEP_EVERYTHING),
+        )
         return
     for key, wanted in _KEEP_EVERYTHING.items():
         if (found := config[key]["value"]) != wanted:
             raise Trouble(f"topic {topic} has {key}={found}, which would lose windows: set {key}={wanted}")
+
+
+def _listed(config: Mapping[str, str]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in config.items())
 
 
 def _await_partitions(cluster: Cluster, topic: str, partitions: int) -> TopicInfo:
@@ -102,13 +110,9 @@ def delete_before(cluster: Cluster, partition: int, offsets: Mapping[str, int]) 
     if cluster.embedded:
         return
     try:
-        with _admin(cluster) as admin:
+        with _admin(cluster, f"trim {' and '.join(offsets)}") as admin:
             admin.delete_records(
                 {TopicPartition(topic, partition): offset for topic, offset in offsets.items()}
             )
-    except errors.KafkaError as error:
-        log.warning(
-            "cannot trim %s (%s): they grow until this user may delete from them",
-            " and ".join(offsets),
-            error,
-        )
+    except Trouble as trouble:
+        log.warning("%s. Until then they grow", trouble)

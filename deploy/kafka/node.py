@@ -77,6 +77,7 @@ class KafkaNode:
         self.port = port or free_port()
         self.address = f"{HOST}:{self.port}"
         self.log = self.folder / "kafka.log"
+        self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         while (controller_port := free_port()) == self.port:
             pass
         self.properties = {
@@ -94,6 +95,14 @@ class KafkaNode:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    def second_broker(self, folder: Path) -> "KafkaNode":
+        """A broker that joins the cluster which this node formed."""
+        other = KafkaNode(folder)
+        other.cluster_id = self.cluster_id
+        own = {"node.id": "2", "process.roles": "broker", "listeners": f"PLAINTEXT://{other.address}"}
+        other.properties = self.properties | own
+        return other
 
     def start(self) -> None:
         """Return once the node serves."""
@@ -134,8 +143,9 @@ class KafkaNode:
             raise self._failure("ended")
 
     def _format(self, settings: Path) -> None:
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        tool = self._java("kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-c", settings)
+        tool = self._java(
+            "kafka.tools.StorageTool", "format", f"--cluster-id={self.cluster_id}", "-c", settings
+        )
         if tool.wait():
             raise self._failure("could not format its data folder")
 
