@@ -5,13 +5,14 @@ PORT := 9092
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test lint broker docs constraints
+.PHONY: help demo test lint broker faults docs constraints
 
 help:
 	@echo "make demo         run the demo on an embedded broker"
 	@echo "make test         run the tests, on real Kafka if Java 17 and Maven are there (ARGS=... for pytest)"
 	@echo "make lint         check style and types"
 	@echo "make broker       run a local Kafka; needs Java 17 and Maven (PORT=$(PORT))"
+	@echo "make faults       strike workers and the broker 100 times, and check every report"
 	@echo "make docs         write the pages that come from the code"
 	@echo "make constraints  pin the newest versions that pyproject.toml allows"
 
@@ -28,6 +29,9 @@ lint: .venv/.installed-dev
 
 broker: | $(BIN)/pip
 	@exec $(BIN)/python -m deploy.kafka.node --port $(PORT)
+
+faults: .venv/.installed-dev
+	$(BIN)/python -m tests.faults.harness $(ARGS)
 
 docs: .venv/.installed
 	$(BIN)/python -m docs.write_reference

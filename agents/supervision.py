@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from abc import ABC, abstractmethod
 
 from confluent_kafka import KafkaException
@@ -12,6 +13,7 @@ from agents.trouble import Stopping, Trouble
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1
+_WARN_EVERY_SECONDS = 15
 
 
 class Supervised(ABC):
@@ -27,16 +29,16 @@ class Supervised(ABC):
         """Start from what is stored in Kafka, and go on until `stopping` is set."""
 
     def _supervise(self) -> None:
-        last_complaint = None
+        next_warning = 0.0
         while not self.stopping.is_set() and not self.failed:
             try:
                 self.work()
             except Stopping:
                 return
             except KafkaException as error:
-                if (complaint := error.args[0].str()) != last_complaint:
-                    log.warning("%s: %s; trying again", self.part, complaint)
-                last_complaint = complaint
+                if time.monotonic() >= next_warning:
+                    next_warning = time.monotonic() + _WARN_EVERY_SECONDS
+                    log.warning("%s: %s; trying again", self.part, error.args[0].str())
                 self.stopping.wait(_RETRY_SECONDS)
             except Exception as error:
                 expected = isinstance(error, Trouble)

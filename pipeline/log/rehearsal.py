@@ -2,6 +2,7 @@
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from pipeline.decoding.documents import DocumentDecoder
 from pipeline.decoding.messages import Messages, decode_messages
@@ -10,13 +11,19 @@ from pipeline.log.formats import Fetched, decode
 from pipeline.log.writing import Covered, entries_of
 from pipeline.records.vocabulary import Dictionary
 from pipeline.settings import StreamSettings
+from pipeline.settings.streams import FIELD_KEYS
 
-_RECORDS = 600
+_RECORDS = 500
 
 
-def rehearse(kind: type[StreamSettings]) -> None:
-    settings = kind(window=400, slide=4, lateness="0s")
-    values = [msgspec.json.encode({"id": n % 50, "items": [n % 3, n % 7, n]}) for n in range(_RECORDS)]
+def rehearse(stream: StreamSettings) -> None:
+    fields = {key: getattr(type(stream)(), key) for key in FIELD_KEYS} | {
+        "id": "id" if stream.id_fields else ()
+    }
+    settings = replace(stream, **fields, window=400, slide=40, gap="1ms", lateness="0s")
+    # Common items and rare ones, since the itemset engine has a way for each.
+    baskets = ([f"a{n % 3}", f"b{n % 20}", f"c{n % 20}"] for n in range(_RECORDS))
+    values = [msgspec.json.encode({"id": n % 50, "items": items}) for n, items in enumerate(baskets)]
     offsets = np.arange(_RECORDS)
     messages = Messages(values, (offsets % 2).astype(np.int32), offsets, offsets, lambda: [])
     dictionary = Dictionary.empty()
@@ -24,5 +31,7 @@ def rehearse(kind: type[StreamSettings]) -> None:
     covered = [Covered(partition, 0, _RECORDS, True) for partition in range(2)]
     (data,) = entries_of(decoded, covered, None, dictionary, "", [_RECORDS] * 2)
     entry = decode(data, Fetched)
-    for _ in snapshots.start(settings, "rehearsal", lambda _: entry).apply(entry):
-        pass
+    state = snapshots.start(settings, "rehearsal", lambda _: entry)
+    list(state.apply(entry))
+    for _ in range(2):  # the second takes back the first
+        state.window.provisional().to_json()

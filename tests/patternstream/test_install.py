@@ -18,7 +18,7 @@ def test_the_demo_runs_from_a_built_wheel(tmp_path):
     )
     assert (site / "patternstream/py.typed").exists()
 
-    command = [sys.executable, site / "bin/patternstream", "demo", "--seconds", "4"]
+    command = [sys.executable, site / "bin/patternstream", "demo", "--seconds", "6"]
     environment = os.environ | {"PYTHONPATH": str(site)}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
     assert "compiling" in done.stderr

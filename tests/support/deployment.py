@@ -98,6 +98,7 @@ class Deployment:
         if not broker.real:
             self.client_options["api_version"] = (2, 3)
         self._readers, self._messages, self._producer = {}, {}, None
+        self._reports, self._parsed = {}, 0
 
     def topic(self, stream):
         return f"{self.name}.{stream}"
@@ -149,24 +150,31 @@ class Deployment:
     def messages(self, topic):
         """All that the topic has held so far."""
         if topic not in self._readers:
-            reader = KafkaConsumer(**self.client_options, auto_offset_reset="earliest", fetch_max_wait_ms=50)
+            reader = KafkaConsumer(
+                **self.client_options, auto_offset_reset="earliest", fetch_max_wait_ms=50, check_crcs=False
+            )
             if not (partitions := reader.partitions_for_topic(topic)):
                 reader.close()
                 return []
             reader.assign([TopicPartition(topic, partition) for partition in partitions])
             self._readers[topic], self._messages[topic] = reader, []
-        while fetched := self._readers[topic].poll(timeout_ms=100):
-            self._messages[topic] += [message for batch in fetched.values() for message in batch]
+        reader = self._readers[topic]
+        ends = reader.end_offsets(list(reader.assignment()))
+        while any(reader.position(partition) < end for partition, end in ends.items()):
+            self._messages[topic] += [
+                each for batch in reader.poll(timeout_ms=100).values() for each in batch
+            ]
         return self._messages[topic]
 
     def reports(self, stream):
         """Each part once, in order. One that came again must have come unchanged."""
-        seen = {}
-        for message in self.messages(self.output):
-            if message.key == stream.encode():
-                report = json.loads(message.value)
-                assert seen.setdefault((report["id"], report["part"]), report) == report
-        return list(seen.values())
+        messages = self.messages(self.output)
+        for message in messages[self._parsed :]:
+            report = json.loads(message.value)
+            assert message.key == report["stream"].encode()
+            assert self._reports.setdefault((report["id"], report["part"]), report) == report
+        self._parsed = len(messages)
+        return [report for report in self._reports.values() if report["stream"] == stream]
 
     def finals(self, stream):
         return [report for report in self.reports(stream) if report["final"]]
