@@ -11,7 +11,7 @@ from agents.kafka.errors import giving_up
 from agents.kafka.options import kafka_python_options
 from agents.trouble import Trouble
 from pipeline.reports import Report
-from pipeline.reports.parts import Reassembler, decode_part
+from pipeline.reports.parts import ReportReader
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Follower:
         found = {topic: info for topic in topics if (info := cluster.describe(topic))}
         if not found:
             raise Trouble(f"there is no topic {' or '.join(topics)} yet: start `patternstream worker` first")
-        self._stream, self._reassembler = stream, Reassembler()
+        self._stream, self._reader = stream, ReportReader()
         self._consumer = KafkaConsumer(
             **kafka_python_options(config.kafka),
             api_version=_EMBEDDED_API_VERSION if cluster.embedded else None,
@@ -52,11 +52,11 @@ class Follower:
                 if message.value is None or (self._stream and message.key != self._stream.encode()):
                     continue
                 try:
-                    part = decode_part(message.value)
+                    report = self._reader.add(message)
                 except ValueError as error:
                     log.warning("skipping offset %d of %s: %s", message.offset, message.topic, error)
                     continue
-                if report := self._reassembler.add(part):
+                if report:
                     yield report
 
     def close(self) -> None:

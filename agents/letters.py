@@ -1,28 +1,31 @@
 """Dead letters: each bad record, with where it came from and why it was rejected."""
 
 import logging
-import time
 from collections import Counter
 from collections.abc import Sequence
 
 from agents.claims import Stream
 from agents.kafka.sending import Sender
 from agents.monitoring import metrics
-from pipeline.decoding.reasons import Rejection
+from pipeline.decoding.hints import fields_hint
+from pipeline.decoding.reasons import Reason, Rejection
 from pipeline.limits import MAX_KEY_BYTES, MAX_MESSAGE_BYTES
 
 log = logging.getLogger(__name__)
 
-_LOG_EVERY_SECONDS = 600
+_MEMORY_RECORDS = 1000
 
 
 class DeadLetters:
     def __init__(self, stream: Stream, topic: str, sender: Sender) -> None:
         self._stream, self._topic, self._sender = stream, topic, sender
-        self._logged_at: dict[str, float] = {}
+        self._surplus = 0  # of rejected over accepted records, lately
+        self._explained: dict[Reason, bool] = {}
 
-    def send(self, rejections: Sequence[Rejection]) -> None:
+    def send(self, rejections: Sequence[Rejection], accepted: int) -> None:
         """The caller flushes the sender before it counts these records as dealt with."""
+        self._surplus += len(rejections) - accepted
+        self._surplus = max(-_MEMORY_RECORDS, min(self._surplus, _MEMORY_RECORDS))
         for reason, partition, offset, place, value, key in rejections:
             headers = {
                 "patternstream.stream": self._stream.name,
@@ -38,8 +41,15 @@ class DeadLetters:
             self._sender.send(self._topic, value, key=key, headers=headers)
         for reason, count in Counter(rejection.reason for rejection in rejections).items():
             metrics.REJECTED.labels(self._stream.name, reason.label).inc(count)
-            if time.monotonic() >= self._logged_at.get(reason.label, 0):
-                self._logged_at[reason.label] = time.monotonic() + _LOG_EVERY_SECONDS
-                log.warning(
-                    "%s: sending records to %s: %s", self._stream.name, self._topic, reason.explanation
-                )
+            self._explain(reason, rejections, mostly=self._surplus > 0)
+
+    def _explain(self, reason: Reason, rejections: Sequence[Rejection], mostly: bool) -> None:
+        """Once for each reason, and once more if it comes to reject most of the stream."""
+        if self._explained.get(reason) in (True, mostly):
+            return
+        self._explained[reason] = mostly
+        hint = fields_hint(each.value for each in rejections if each.reason == reason) if mostly else None
+        what = "most records" if mostly else "some records"
+        log.warning(
+            "%s: %s go to %s: %s. %s", self._stream.name, what, self._topic, reason.explanation, hint or ""
+        )

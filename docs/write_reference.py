@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from agents.config import ENVIRONMENT_PREFIX, KafkaSettings, WorkerSettings
+from patternstream import Basket, Event, ItemsetReport, PatternReport, WholeSequence
 from pipeline.settings import ItemsetSettings, SequenceSettings, StreamSettings
 from pipeline.settings.parsing import describe
 
@@ -53,6 +54,11 @@ def _table(title: str, definition: type[msgspec.Struct], skipped: Iterable[str] 
     return f"\n## {title}\n\n| Key | Default | Meaning |\n| --- | --- | --- |\n{''.join(rows)}"
 
 
+def _schema(shape: object) -> str:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | msgspec.json.schema(shape), indent=1) + "\n"
+
+
 def pages() -> dict[Path, str]:
     by_kind = ("topic", "output")
     shared = [key for key in StreamSettings.__struct_fields__ if key not in by_kind]
@@ -64,7 +70,15 @@ def pages() -> dict[Path, str]:
         + _table("The worker (top of the file)", WorkerSettings)
         + _table("`[kafka]`", KafkaSettings)
     )
-    return {DOCS / "settings.md": settings}
+    shapes = {
+        "basket-message": Basket | list[Basket],
+        "sequence-event-message": Event | list[Event],
+        "whole-sequence-message": WholeSequence | list[WholeSequence],
+        "itemset-report": ItemsetReport,
+        "pattern-report": PatternReport,
+    }
+    schemas = {DOCS / "schemas" / f"{name}.json": _schema(shape) for name, shape in shapes.items()}
+    return {DOCS / "settings.md": settings} | schemas
 
 
 if __name__ == "__main__":

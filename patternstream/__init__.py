@@ -1,1 +1,45 @@
 """Frequent itemsets with guarantees, and exactly sampled sequential patterns."""
+
+from typing import TYPE_CHECKING, Any
+
+from pipeline.files.sources import InputError
+from pipeline.records.shapes import Basket, Event, WholeSequence
+from pipeline.reports import Itemset, ItemsetReport, Pattern, PatternReport, Report, Rule
+from pipeline.reports.parts import ReportReader, read_reports
+from pipeline.settings import SettingsError
+
+if TYPE_CHECKING:
+    from patternstream.api import ItemsetWindow, SequenceWindow, mine_itemsets, sample_patterns
+
+__all__ = [
+    "Basket",
+    "Event",
+    "InputError",
+    "Itemset",
+    "ItemsetReport",
+    "ItemsetWindow",
+    "Pattern",
+    "PatternReport",
+    "Report",
+    "ReportReader",
+    "Rule",
+    "SequenceWindow",
+    "SettingsError",
+    "WholeSequence",
+    "mine_itemsets",
+    "read_reports",
+    "sample_patterns",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """The mining names load numba, which a consumer of reports and `--help` do not need."""
+        if name not in __all__:
+            raise AttributeError(f"module 'patternstream' has no attribute {name!r}")
+        from patternstream import api
+
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return __all__

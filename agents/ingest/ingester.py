@@ -95,7 +95,7 @@ class Ingester(Supervised):
             if sum(map(len, self._dictionary)) > _DICTIONARY_TEXTS:
                 self._dictionary = Dictionary.empty()
             decoded = decode_messages(messages, self._decoder, self._dictionary, time.time_ns() // 1000)
-            letters.send(decoded.rejections)
+            letters.send(decoded.rejections, len(decoded.records) + decoded.filtered)
             keys = messages.keys() if self._stream.settings.extent.timed else None
             entries = entries_of(decoded, covered, keys, self._dictionary, self._identity, ends)
             sender.append(self._config.worker.log_topic, self._stream.slot, entries)

@@ -65,7 +65,7 @@ class Publisher:
                 self._pulse.beat()
                 began = time.monotonic()
             else:
-                self._letters.send([output])
+                self._letters.send([output], accepted=1)  # so it never says "most": it sees only the bad
         read = self.state.window.position.read
         metrics.MINED.labels(self._stream.name).inc(read - self._counted)
         self._counted = read

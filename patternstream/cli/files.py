@@ -2,7 +2,7 @@
 
 import gc
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,12 +19,15 @@ from patternstream.cli.options import (
     setting_options,
 )
 from patternstream.cli.output import announce_compiling, note, print_json, progress_bar, start_logging
+from patternstream.display import sheets
+from pipeline.decoding.reasons import Reason
 from pipeline.files.sources import FORMATS
-from pipeline.settings import ItemsetSettings, SequenceSettings, StreamSettings, parse_settings
+from pipeline.reports import Report
+from pipeline.settings import ItemsetSettings, SequenceSettings, SettingsError, StreamSettings, parse_settings
 from pipeline.settings.streams import FIELD_KEYS, WORKER_KEYS
 
 if TYPE_CHECKING:
-    from pipeline.files.reading import Loaded
+    from pipeline.files.collector import Collector
     from pipeline.records.columns import Records
 
 
@@ -42,23 +45,40 @@ def _file_options(command: Command) -> Command:
 
 
 def _read(
-    files: Sequence[str], file_format: str | None, skip_bad: bool, settings: StreamSettings, moving: bool
-) -> tuple["Loaded", "Records"]:
+    files: Sequence[str], file_format: str | None, skip_bad: bool, collector: "Collector", moving: bool
+) -> tuple["Records", "Records"]:
+    """The records, and the same in order with baskets joined."""
     from pipeline.files.mining import merged_rows
     from pipeline.files.reading import load
 
     announce_compiling()
     gc.set_threshold(200_000, 10, 10)  # reading makes many lists and no cycles
     with progress_bar("Reading", "rows") as progress:
-        loaded = load(files, file_format, settings, progress)
-    rows = merged_rows(loaded, settings, moving)
-    for line in loaded.bad.lines():
+        records = load(files, file_format, collector, progress)
+    rows = merged_rows(records, collector, moving)
+    for line in collector.bad.lines():
         note(line)
-    if loaded.bad.totals and not skip_bad:
+    if collector.bad.totals and not skip_bad:
         raise Failure("some rows are bad: mend them, or add --skip-bad")
-    if loaded.filtered and not len(rows):
-        note(f"None of the {loaded.filtered:,} rows passes `where`.")
-    return loaded, rows
+    if collector.without_id:
+        note(f"Skipped {collector.without_id:,} rows that have no id.")
+    if collector.filtered and not len(rows):
+        note(f"None of the {collector.filtered:,} rows passes `where`.")
+    return records, rows
+
+
+def _print_tables(reports: Iterator[Report], top: int) -> None:
+    from rich.console import Console
+
+    from patternstream.display.tables import render
+
+    console = Console()
+    while True:
+        with progress_bar("Mining", "reports"):
+            report = next(reports, None)
+        if report is None:
+            return
+        console.print(render(report, top, "raise --top, or add --csv or --json"))
 
 
 def _mining_command(name: str, kind: type[StreamSettings], summary: str) -> click.Command:
@@ -70,31 +90,40 @@ def _mining_command(name: str, kind: type[StreamSettings], summary: str) -> clic
     @click.option(
         "--top", type=click.IntRange(1), default=20, show_default=True, help="Rows shown in a table."
     )
+    @click.option("--csv", "as_csv", is_flag=True, help="Print one CSV table, safe in a spreadsheet.")
     @json_option
     def command(
-        files: Sequence[str], file_format: str | None, skip_bad: bool, top: int, as_json: bool, **flags: Any
+        files: Sequence[str],
+        file_format: str | None,
+        skip_bad: bool,
+        top: int,
+        as_csv: bool,
+        as_json: bool,
+        **flags: Any,
     ) -> None:
+        if as_csv and as_json:
+            raise click.UsageError("choose one of --csv and --json")
         given = given_settings(kind, flags)
         settings, moving = parse_settings(kind, given), "window" in given or "slide" in given
+        from pipeline.files.collector import Collector
         from pipeline.files.mining import reports_of
 
-        loaded, rows = _read(files, file_format, skip_bad, settings, moving)
-        reports = reports_of(rows, loaded, settings, moving)
+        collector = Collector(settings, files)
+        reports = reports_of(_read(files, file_format, skip_bad, collector, moving)[1], collector, moving)
         if as_json:
             for report in reports:
                 print_json(report)
-            return
-        from rich.console import Console
-
-        from patternstream.display.tables import render
-
-        console = Console()
-        while True:
-            with progress_bar("Mining", "reports"):
-                shown = next(reports, None)
-            if shown is None:
-                return
-            console.print(render(shown, top, "raise --top, or add --json"))
+        elif as_csv:
+            table = (
+                "patterns"
+                if kind is SequenceSettings
+                else "rules"
+                if "min_confidence" in given
+                else "itemsets"
+            )
+            click.echo(sheets.as_csv(reports, table, moving), nl=False)
+        else:
+            _print_tables(reports, top)
 
     return command
 
@@ -130,17 +159,23 @@ def send(
 
     configured = load_config(config, brokers)
     stream = configured.stream(name)
-    source = parse_settings(
-        type(stream), msgspec.structs.asdict(stream) | given_settings(type(stream), flags)
-    )
+    given = given_settings(type(stream), flags)
+    # The worker will apply the stream's conditions whatever else is asked, so they come first.
+    given["where"] = (*stream.comparisons, *given.get("where", ()))
+    source = parse_settings(type(stream), msgspec.structs.asdict(stream) | given)
+    if stream.id_fields and not source.id_fields:
+        raise SettingsError(f"stream {name} merges baskets by id, so the files need one: name it with --id")
     from agents.feeding import feed
+    from pipeline.files.collector import Collector
     from pipeline.files.shaping import shape
     from pipeline.records.ordering import in_order
 
     start_logging(logging.WARNING)
-    loaded, rows = _read(files, file_format, skip_bad, source, moving=True)
-    if stream.basket_gap_us is not None and not loaded.bad.totals:
-        rows = in_order(loaded.records)  # the worker merges them
+    collector = Collector(source, files)
+    collector.tested = {} if stream.conditions else None
+    records, rows = _read(files, file_format, skip_bad, collector, moving=True)
+    if stream.basket_gap_us is not None and Reason.TOO_MANY_ITEMS not in collector.bad.totals:
+        rows = in_order(records)  # the worker merges them
     with progress_bar("Sending", "records", len(rows)) as progress:
-        feed(configured.kafka, stream.topic, shape(rows, loaded.dictionary, source, stream), progress)
+        feed(configured.kafka, stream.topic, shape(rows, collector, stream), progress)
     note(f"Sent {len(rows):,} records to {stream.topic}.")

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -63,6 +64,10 @@ def start_logging(level: int, verbose: bool = False) -> None:
 
     logging.basicConfig(
         level=level, format="%(asctime)s %(levelname)s %(message)s", handlers=[ToCurrentStderr()]
+    )
+    # Faust's consumer thread dies with a traceback if the broker goes while the worker stops.
+    threading.excepthook = lambda death: logging.getLogger("faust").error(
+        "a thread ended: %r", death.exc_value
     )
     for library in _LIBRARIES:
         logging.getLogger(library).setLevel(logging.INFO if verbose else logging.CRITICAL)

@@ -20,7 +20,7 @@ from pipeline.records.vocabulary import Dictionary
 from pipeline.settings import StreamSettings
 
 _REGISTRY_PREFIX_BYTES = 5
-_JSON_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+JSON_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _ARRAY_START = re.compile(rb"(?:\0.{4}|\xef\xbb\xbf)?[ \t\r\n]*+\[", re.DOTALL)
 _Array = Annotated[list[msgspec.Raw], msgspec.Meta(max_length=MAX_ARRAY_RECORDS)]
 
@@ -85,15 +85,15 @@ class DocumentDecoder:
                 if len(source) > MAX_RECORD_BYTES and (reason := _size_fault(source, whole_documents))
             }
             sources = [b"{}" if row in too_large else source for row, source in enumerate(sources)]
-        rows, failures = map_catching(decode, sources, _JSON_ERRORS, self._blank)
+        rows, failures = map_catching(decode, sources, JSON_ERRORS, self._blank)
         faults = {}
         for row, error in failures.items():
             source = bytes(sources[row])
-            if len(inner := _without_prefix(source)) < len(source):
+            if len(inner := without_prefix(source)) < len(source):
                 try:
                     rows[row] = decode(inner)
                     continue
-                except _JSON_ERRORS as inner_error:
+                except JSON_ERRORS as inner_error:
                     error = inner_error
             faults[row] = _reason(error, source)
         return rows, faults | too_large
@@ -118,7 +118,7 @@ class DocumentDecoder:
         return rows, faults, sources
 
 
-def _without_prefix(document: bytes) -> bytes:
+def without_prefix(document: bytes) -> bytes:
     """Without a schema registry's prefix, or the byte-order mark that .NET producers write."""
     return (
         document[_REGISTRY_PREFIX_BYTES:] if document[:1] == b"\0" else document.removeprefix(codecs.BOM_UTF8)

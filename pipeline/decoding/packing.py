@@ -11,7 +11,7 @@ from pipeline.decoding.fields import Fields, is_too_deep
 from pipeline.decoding.interning import IGNORED, ITEMS, ONE_TEXT, SEQUENCE, intern_rows
 from pipeline.decoding.reasons import Reason
 from pipeline.decoding.times import UNREADABLE, read_times
-from pipeline.kernels import Bools, Bytes, Ints
+from pipeline.kernels import Bools, Bytes, Floats, Ints
 from pipeline.limits import MAX_TEXT_BYTES
 from pipeline.records.columns import NO_ID, STATED_TIME, WHOLE_SEQUENCE, Records
 from pipeline.records.vocabulary import Dictionary
@@ -28,6 +28,7 @@ class Packed(NamedTuple):
     records: Records
     wanted: Bools  # passes `where`
     faults: Bytes  # a Reason, or 0; rows that are not wanted can have a fault in their time only
+    tested: list[Sequence[Any]]  # for each condition of `where`, the values that it tested
 
     def blame(self, rows: Bools, reason: Reason) -> None:
         self.faults[rows & (self.faults == 0)] = reason
@@ -56,21 +57,31 @@ def field_paths(settings: StreamSettings) -> list[str]:
 
 
 def pack(
-    fields: Fields, settings: StreamSettings, dictionary: Dictionary, keys: Keys | None = None
+    fields: Fields,
+    settings: StreamSettings,
+    dictionary: Dictionary,
+    keys: Keys | None = None,
+    times: Floats | None = None,
+    no_items_is_empty: bool = False,
 ) -> Packed:
+    """`times` stand in for those that the time fields would give."""
     values, whole = _items_or_sequences(fields, settings)
-    wanted, too_deep = _apply_where(fields, settings, len(values))
+    tested = [fields(condition.field) for condition in settings.conditions]
+    wanted, too_deep = _apply_where(tested, settings, len(values))
     shapes = np.where(wanted, np.where(whole, SEQUENCE, ITEMS), IGNORED).astype(np.uint8)
     starts, items, faults = intern_rows(values, shapes, dictionary.items, settings.excluded)
     for row in np.flatnonzero(faults == Reason.NESTED_ITEM).tolist():
         too_deep[row] |= is_too_deep(values[row])
+    if no_items_is_empty:
+        faults[faults == Reason.NO_ITEMS] = 0
     faults[too_deep] = Reason.TOO_DEEP
 
-    times = read_times(_joined_times(fields, settings.time_fields), settings)
+    if times is None:
+        times = read_times(joined_times(fields, settings.time_fields), settings)
     stated = np.isfinite(times)
     flags = stated * np.uint8(STATED_TIME) | whole * np.uint8(WHOLE_SEQUENCE)
     records = Records.build(starts, items, time=np.where(stated, times, 0), flags=flags)
-    packed = Packed(records, wanted, faults)
+    packed = Packed(records, wanted, faults, tested)
     if settings.id_fields:
         ids = _ids(fields, settings.id_fields, keys if isinstance(settings, SequenceSettings) else None)
         packed = packed.located(owner=_owners(ids, packed, whole, dictionary))
@@ -92,10 +103,9 @@ def _any_missing(values: Sequence[Any]) -> bool:
     return type(None) in set(map(type, values))
 
 
-def _apply_where(fields: Fields, settings: StreamSettings, size: int) -> tuple[Bools, Bools]:
+def _apply_where(tested: list[Sequence[Any]], settings: StreamSettings, size: int) -> tuple[Bools, Bools]:
     wanted, too_deep = np.ones(size, np.bool_), np.zeros(size, np.bool_)
-    for condition in settings.conditions:
-        values = fields(condition.field)
+    for condition, values in zip(settings.conditions, tested, strict=True):
         kinds = set(map(type, values))
         if kinds <= {str, type(None)} or kinds <= {int, type(None)}:
             verdicts = {value: condition.holds(value) for value in set(values)}
@@ -111,7 +121,7 @@ def _is_text(value: Any) -> bool:
     return isinstance(value, str | int | np.integer) and not isinstance(value, bool)
 
 
-def _joined_times(fields: Fields, paths: tuple[str, ...]) -> Sequence[Any]:
+def joined_times(fields: Fields, paths: tuple[str, ...]) -> Sequence[Any]:
     if len(paths) == 1:
         return fields(paths[0])
     return [_join_time(parts) for parts in zip(*map(fields, paths), strict=True)]

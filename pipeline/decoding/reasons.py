@@ -38,6 +38,7 @@ class Reason(IntEnum):
     NOT_FIMI = 22
     NOT_SPMF = 23
     LONG_ARRAY = 24
+    TOO_MANY_CELLS = 25
 
     @property
     def label(self) -> str:
@@ -71,10 +72,11 @@ _EXPLANATIONS = {
     Reason.BAD_ID: "the id is not a string or an integer",
     Reason.LONG_ID: f"the id is over the limit of {MAX_TEXT_BYTES:,} bytes",
     Reason.NO_TIME: "the record has no time, though others have: check the setting `time`",
-    Reason.BAD_TIME: "the time is not ISO 8601, epoch seconds or milliseconds: set `time_format`",
+    Reason.BAD_TIME: "the time cannot be read: use ISO 8601 or epoch time, or set `time_format` to match it",
     Reason.FUTURE_TIME: "the time is over a minute past the message's timestamp, in the future",
     Reason.FUTURE_TIMESTAMP: "the message's timestamp is over a minute past the clock, in the future",
     Reason.LATE: "late: every window that could hold it is final",
+    Reason.TOO_MANY_CELLS: "more cells than the header has: put quotes round text that holds the separator",
     Reason.NOT_FIMI: "not one basket of items between spaces, as FIMI has: choose another --format",
     Reason.NOT_SPMF: "not one sequence with -1 after each event and -2 at its end, as SPMF has",
 }

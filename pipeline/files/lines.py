@@ -2,20 +2,20 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import IO, Any
+from collections.abc import Iterator
+from typing import IO
 
 import numpy as np
 
 from pipeline.decoding.documents import DocumentDecoder
-from pipeline.decoding.packing import SEQUENCE_FIELD, Packed, pack
+from pipeline.decoding.hints import fields_hint
+from pipeline.decoding.packing import SEQUENCE_FIELD
 from pipeline.decoding.reasons import Reason
+from pipeline.files.collector import Collector
 from pipeline.files.sources import InputError
 from pipeline.kernels import Longs
 from pipeline.limits import MAX_RECORD_BYTES
-from pipeline.records.vocabulary import Dictionary
-from pipeline.settings import SequenceSettings, StreamSettings
+from pipeline.settings import SequenceSettings
 
 _BLOCK_CHARACTERS = 1 << 20
 _LONGEST_LINE = 64 << 20  # a line may be an array of many records
@@ -36,20 +36,24 @@ def blocks_of_lines(stream: IO[bytes], name: str) -> Iterator[tuple[list[str], L
         first += len(lines)
 
 
-def read_json_lines(
-    stream: IO[bytes], name: str, settings: StreamSettings, dictionary: Dictionary
-) -> Iterator[Packed]:
-    decoder = DocumentDecoder(settings)
+def read_json_lines(stream: IO[bytes], name: str, collector: Collector) -> Iterator[None]:
+    decoder = DocumentDecoder(collector.settings)
     for lines, numbers in blocks_of_lines(stream, name):
-        packed, line, _ = decoder.decode(list(map(str.encode, lines)), dictionary)
-        yield packed.located(offset=numbers[line])
+        if lines and numbers[0] == 1 and lines[0].strip() in ("[", "{"):
+            raise InputError(
+                f"{name} spreads its JSON over many lines: write a record a line, as `jq -c` does"
+            )
+        packed, line, sources = decoder.decode(list(map(str.encode, lines)), collector.dictionary)
+        if 2 * len(rejected := packed.rejected_rows) > len(line) and not collector.bad.hint:
+            collector.bad.hint = fields_hint(bytes(sources[row]) for row in rejected)
+        collector.add(packed, numbers[line])
+        yield
 
 
-def read_spaced_lines(
-    stream: IO[bytes], name: str, settings: StreamSettings, dictionary: Dictionary
-) -> Iterator[Packed]:
+def read_spaced_lines(stream: IO[bytes], name: str, collector: Collector) -> Iterator[None]:
     """FIMI for baskets and SPMF for sequences. Both go by .dat and .txt, and SPMF's baskets are FIMI."""
-    sequences = isinstance(settings, SequenceSettings)
+    sequences = isinstance(collector.settings, SequenceSettings)
+    field = SEQUENCE_FIELD if sequences else collector.settings.items
     for lines, numbers in blocks_of_lines(stream, name):
         if notes := [
             row for row, line in enumerate(lines) if line.startswith(_SPMF_NOTES if sequences else "@")
@@ -60,16 +64,11 @@ def read_spaced_lines(
         for row in np.flatnonzero(too_large):
             lines[row] = ""
         values = list(map(_spmf_events, lines)) if sequences else _fimi_baskets(lines)
-        packed = pack(
-            partial(only_field, SEQUENCE_FIELD if sequences else settings.items, values), settings, dictionary
-        )
-        packed.faults[[value is None for value in values]] = Reason.NOT_SPMF if sequences else Reason.NOT_FIMI
-        packed.faults[too_large] = Reason.TOO_LARGE
-        yield packed.located(offset=numbers)
-
-
-def only_field(field: str, values: Sequence[Any], asked: str) -> Sequence[Any]:
-    return values if asked == field else [None] * len(values)
+        faults = np.zeros(len(lines), np.uint8)
+        faults[[value is None for value in values]] = Reason.NOT_SPMF if sequences else Reason.NOT_FIMI
+        faults[too_large] = Reason.TOO_LARGE
+        collector.add_unnamed(field, values, numbers, faults)
+        yield
 
 
 def _fimi_baskets(lines: list[str]) -> list[list[str] | None]:

@@ -2,30 +2,40 @@
 
 from collections.abc import Iterator
 
-from pipeline.files.reading import Loaded
-from pipeline.records.columns import Records
+from pipeline.files.collector import Collector
+from pipeline.records.columns import ROW_ORDER, Records
 from pipeline.reports import Report
 from pipeline.settings import SettingsError, StreamSettings
 from pipeline.windows.moving import MovingWindow
 from pipeline.windows.whole import merge_all, report_whole
 
 
-def merged_rows(loaded: Loaded, settings: StreamSettings, moving: bool) -> Records:
+def merged_rows(records: Records, collector: Collector, moving: bool) -> Records:
     """The rows in order, with baskets joined. Rows that would pass a limit join the bad ones."""
+    settings = collector.settings
     gap_us = settings.basket_gap_us if moving else settings.gap_us
-    rows, refused = merge_all(loaded.records, settings, gap_us, loaded.dictionary)
-    loaded.bad.add_rejections(refused)
+    rows, refused = merge_all(records, settings, gap_us, collector.dictionary)
+    collector.bad.add_rejections(refused)
     return rows
 
 
-def reports_of(rows: Records, loaded: Loaded, settings: StreamSettings, moving: bool) -> Iterator[Report]:
-    if not loaded.is_timed and ((moving and settings.extent.timed) or settings.gap_us is not None):
+def is_untimed(records: Records) -> bool:
+    return bool(len(records) and records.flags[0] & ROW_ORDER)
+
+
+def require_times(records: Records, settings: StreamSettings) -> None:
+    if is_untimed(records) and (settings.extent.timed or settings.gap_us is not None):
         raise SettingsError(
             "the records have no times, which `gap` and a window of time need: name them with `time`"
         )
+
+
+def reports_of(rows: Records, collector: Collector, moving: bool) -> Iterator[Report]:
+    settings = collector.settings
+    require_times(rows, settings)
     if not moving:
-        yield report_whole(rows, settings, settings.kind, loaded.dictionary)
+        yield report_whole(rows, settings, settings.kind, collector.dictionary)
         return
-    window = MovingWindow(settings, settings.kind, loaded.dictionary)
+    window = MovingWindow(settings, settings.kind, collector.dictionary)
     window.add(rows)
     yield from window.settle()

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from pipeline.decoding.packing import SEQUENCE_FIELD
+from pipeline.files.collector import Collector, origins
 from pipeline.records.columns import STATED_TIME, WHOLE_SEQUENCE, Records
 from pipeline.records.rendering import contents_of, names_of
-from pipeline.records.vocabulary import Dictionary
 from pipeline.settings import StreamSettings
 
 _BLOCK_RECORDS = 5_000
@@ -21,13 +21,16 @@ class Outgoing(NamedTuple):
     times: list[int] | None  # as stated
 
 
-def shape(
-    records: Records, dictionary: Dictionary, source: StreamSettings, stream: StreamSettings
-) -> Iterator[Outgoing]:
-    """`source` holds the settings that the records were read with."""
+def shape(records: Records, collector: Collector, stream: StreamSettings) -> Iterator[Outgoing]:
+    """The collector has applied the stream's `where`, and kept the values that the worker will test again."""
+    dictionary, source = collector.dictionary, collector.settings
     for first in range(0, len(records), _BLOCK_RECORDS):
         block = records[first : first + _BLOCK_RECORDS]
         documents: list[dict[str, Any]] = [{} for _ in range(len(block))]
+        if collector.tested:
+            tested = [collector.tested[origin] for origin in origins(block)]
+            for number, condition in enumerate(stream.conditions):
+                _fill(documents, condition.field, [values[number] for values in tested])
         contents, whole = contents_of(block, dictionary), (block.flags & WHOLE_SEQUENCE).tolist()
         _fill(documents, stream.items, [None if w else c for c, w in zip(contents, whole, strict=True)])
         _fill(documents, SEQUENCE_FIELD, [c if w else None for c, w in zip(contents, whole, strict=True)])

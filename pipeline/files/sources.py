@@ -11,11 +11,14 @@ from typing import IO, cast
 from pipeline.settings import SettingsError
 
 STANDARD_INPUT = "-"
-FORMATS = ("jsonl", "fimi", "spmf")
+FORMATS = ("jsonl", "csv", "tsv", "baskets", "fimi", "spmf")
 _EXTENSIONS = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".json": "jsonl",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
     ".dat": "fimi",
     ".txt": "spmf",
     ".spmf": "spmf",
@@ -31,6 +34,8 @@ def format_of(name: str) -> str:
     if name == STANDARD_INPUT:
         return "jsonl"
     extension = Path(name.lower().removesuffix(".gz")).suffix
+    if extension in (".xlsx", ".xls", ".ods"):
+        raise SettingsError(f"{name} is a workbook: save the sheet as CSV UTF-8")
     if extension not in _EXTENSIONS:
         raise SettingsError(f"the name {name} does not tell its format: add --format {'|'.join(FORMATS)}")
     return _EXTENSIONS[extension]

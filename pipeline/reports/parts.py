@@ -38,7 +38,7 @@ class _Outline(msgspec.Struct):
     itemsets: msgspec.Raw = msgspec.Raw()
 
 
-def decode_part(data: bytes | str) -> Report:
+def _decode_part(data: bytes | str) -> Report:
     try:
         outline = msgspec.json.decode(data, type=_Outline)
         if outline.schema > SCHEMA:
@@ -48,7 +48,7 @@ def decode_part(data: bytes | str) -> Report:
         raise ValueError(f"the message is not a patternstream report: {error}") from None
 
 
-class Reassembler:
+class ReportReader:
     """Joins parts and drops repeats, which at-least-once delivery brings. Its memory is bounded."""
 
     _REMEMBERED_IDS = 100_000
@@ -58,8 +58,16 @@ class Reassembler:
         self._unfinished: dict[str, dict[int, Report]] = {}
         self._finished: dict[str, None] = {}
 
-    def add(self, part: Report) -> Report | None:
-        """The whole report, if this part completes it for the first time."""
+    def add(self, message: Any) -> Report | None:
+        """The whole report, if this message completes it for the first time.
+
+        A message is JSON as bytes, text or a dict; or a kafka-python, aiokafka or confluent-kafka message.
+        """
+        value = getattr(message, "value", message)
+        value = value() if callable(value) else value
+        if value is None:
+            return None
+        part = _decode_part(msgspec.json.encode(value) if isinstance(value, dict) else value)
         if part.id in self._finished:
             return None
         parts = self._unfinished.setdefault(part.id, {})
@@ -81,17 +89,5 @@ def _forget_oldest(entries: dict[str, Any], limit: int) -> None:
 
 
 def read_reports(messages: Iterable[Any]) -> Iterator[Report]:
-    """Whole, typed reports from the messages of a report topic, each once.
-
-    A message is JSON as bytes or text, or a kafka-python, aiokafka or confluent-kafka message.
-    """
-    reassembler = Reassembler()
-    for message in messages:
-        value = getattr(message, "value", message)
-        value = value() if callable(value) else value
-        if value is None:
-            continue
-        if report := reassembler.add(
-            decode_part(msgspec.json.encode(value) if isinstance(value, dict) else value)
-        ):
-            yield report
+    """Whole, typed reports from the messages of a report topic, each once."""
+    return filter(None, map(ReportReader().add, messages))

@@ -1,5 +1,6 @@
 """The shape of each report, in Python and in JSON."""
 
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,15 @@ SCHEMA = 1
 
 # Engines may keep a long list as columns, and build its rows only when they are read.
 _encoder = msgspec.json.Encoder(enc_hook=list)
+
+
+def _frame(rows: Sequence[Struct], shape: type[Struct], library: str) -> Any:
+    columns = {
+        each.encode_name: [getattr(row, each.name) for row in rows] for each in msgspec.structs.fields(shape)
+    }
+    if library not in ("pandas", "polars"):
+        raise ValueError(f'library is {library!r}: choose "pandas" or "polars"')
+    return importlib.import_module(library).DataFrame(columns)
 
 
 class Window(Struct, frozen=True):
@@ -35,6 +45,10 @@ class Report(Struct, kw_only=True):
 
     def to_dict(self) -> dict[str, Any]:
         return msgspec.json.decode(self.to_json(), type=dict[str, Any])
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """The itemsets or patterns as a frame of "pandas" or "polars", one a row."""
+        raise NotImplementedError
 
     def summary(self) -> str:
         """One line, with none of the users' text."""
@@ -91,6 +105,12 @@ class ItemsetReport(Report, kw_only=True):
     emerged: Sequence[list[str]]
     faded: Sequence[list[str]]
 
+    def to_frame(self, library: str = "pandas") -> Any:
+        return _frame(self.itemsets, Itemset, library)
+
+    def rules_frame(self, library: str = "pandas") -> Any:
+        return _frame(self.rules, Rule, library)
+
     def summary(self) -> str:
         changes = f"{len(self.emerged):,} emerged, {len(self.faded):,} faded"
         return f"{len(self.itemsets):,} itemsets in {self.window.size:,} baskets, {changes}"
@@ -123,6 +143,9 @@ class PatternReport(Report, kw_only=True):
     left_out_sequences: int
     patterns: Sequence[Pattern]
     outliers: Sequence[Outlier]
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        return _frame(self.patterns, Pattern, library)
 
     def summary(self) -> str:
         return f"{len(self.patterns):,} patterns in {self.draws:,} draws from {self.window.size:,} sequences"

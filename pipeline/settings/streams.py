@@ -107,9 +107,13 @@ class StreamSettings(Struct, kw_only=True, frozen=True, dict=True, forbid_unknow
     def idle_us(self) -> int:
         return duration_us("idle", self.idle)
 
+    @property
+    def comparisons(self) -> tuple[str, ...]:
+        return (self.where,) if isinstance(self.where, str) else self.where
+
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
-        return tuple(map(parse_condition, (self.where,) if isinstance(self.where, str) else self.where))
+        return tuple(map(parse_condition, self.comparisons))
 
     @property
     def excluded(self) -> tuple[str, ...]:
@@ -217,3 +221,7 @@ class SequenceSettings(StreamSettings, kw_only=True, frozen=True):
     @property
     def norm_limit(self) -> int | None:
         return self.max_norm if isinstance(self.max_norm, int) else None
+
+    @property
+    def shows_ids(self) -> bool:
+        return self.examples > 0

@@ -73,6 +73,7 @@ def test_bad_rows_are_named_and_fail_the_command_unless_skipped(cli):
     ("arguments", "content", "status", "message"),
     [
         (["itemsets", "missing.dat"], "", 1, "cannot read missing.dat"),
+        (["itemsets", "a.json"], '[\n {"items": []}\n]', 1, "over many lines"),
         (["itemsets", "a.xyz"], "", 2, "--format"),
         (["itemsets", "a.dat", "--support", "10"], "", 2, "0.01 is 1%"),
         (["itemsets", "a.dat", "--window", "1h"], "1\n", 2, "no times"),

@@ -1,0 +1,78 @@
+"""Mining and sampling in Python, with no broker."""
+
+from typing import Any, ClassVar, Generic, TypeVar, cast
+
+from pipeline.decoding.reasons import Rejection
+from pipeline.files.collector import Collector
+from pipeline.files.mining import merged_rows, reports_of
+from pipeline.objects.feeding import FedWindow
+from pipeline.objects.reading import collect, refuse_if_bad
+from pipeline.reports import ItemsetReport, PatternReport, Report
+from pipeline.settings import ItemsetSettings, SequenceSettings, SettingsError, StreamSettings, parse_settings
+
+AnyReport = TypeVar("AnyReport", bound=Report)
+
+
+def mine_itemsets(baskets: Any, **settings: Any) -> ItemsetReport:
+    """The frequent itemsets of all the baskets: lists of items, records as dicts, or a data frame.
+
+    >>> report = mine_itemsets([["milk", "eggs"], ["milk"], ["tea"]], support=0.5, guarantee="none")
+    >>> [(itemset.items, itemset.count) for itemset in report.itemsets]
+    [(['milk'], 2)]
+    """
+    return cast(ItemsetReport, _one_report(baskets, "baskets", ItemsetSettings, settings))
+
+
+def sample_patterns(sequences: Any, **settings: Any) -> PatternReport:
+    """Patterns drawn from all the sequences: lists of events, records as dicts, or a data frame.
+
+    >>> report = sample_patterns([["a", "x", "b"], ["a", "b", "a", "b"]], min_norm=2)
+    >>> report.patterns[0].pattern, report.patterns[0].count
+    ([['a'], ['b']], 2)
+    """
+    return cast(PatternReport, _one_report(sequences, "sequences", SequenceSettings, settings))
+
+
+def _one_report(given: Any, name: str, kind: type[StreamSettings], settings: dict[str, Any]) -> Report:
+    if "window" in settings or "slide" in settings:
+        raise SettingsError("this call gives one report of everything: use ItemsetWindow or SequenceWindow")
+    collector = Collector(parse_settings(kind, settings), [name])
+    rows = merged_rows(collect(given, collector), collector, moving=False)
+    refuse_if_bad(collector)
+    return next(reports_of(rows, collector, moving=False))
+
+
+class _Window(Generic[AnyReport]):
+    _kind: ClassVar[type[StreamSettings]]
+
+    def __init__(self, **settings: Any) -> None:
+        self._window = FedWindow(parse_settings(self._kind, settings))
+
+    def add(self, records: Any) -> list[AnyReport]:
+        """Add records, and return the reports that they make final. If one is bad, none is added."""
+        return cast(list[AnyReport], self._window.add(records))
+
+    def flush(self) -> list[AnyReport]:
+        """Stop waiting for stragglers, as when a file ends, and return the reports that are then final."""
+        return cast(list[AnyReport], self._window.flush())
+
+    def report(self) -> AnyReport:
+        """The window that holds the newest record, as it stands. Asking changes nothing."""
+        return cast(AnyReport, self._window.report())
+
+    @property
+    def rejected(self) -> list[Rejection]:
+        """The records that the last `add` or `flush` could not count, such as those that came too late."""
+        return self._window.rejected
+
+
+class ItemsetWindow(_Window[ItemsetReport]):
+    """A moving window of baskets."""
+
+    _kind = ItemsetSettings
+
+
+class SequenceWindow(_Window[PatternReport]):
+    """A moving window of sequences or their events."""
+
+    _kind = SequenceSettings

@@ -1,0 +1,56 @@
+"""Reports as one CSV table that a spreadsheet cannot misread.
+
+Users' text always stands inside brackets, so no cell is taken for a formula, a number or a date.
+"""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from patternstream.display.text import harmless, itemset_text, pattern_text
+from pipeline.reports import ItemsetReport, PatternReport, Report
+
+_COLUMNS = {
+    "itemsets": ["itemset", "size", "count", "support", "certain", "low", "high"],
+    "rules": ["if", "then", "count", "confidence", "lift"],
+    "patterns": ["pattern", "norm", "draws", "count", "support", "examples"],
+}
+
+
+def _set(items: Iterable[str]) -> str:
+    return harmless(f"{{{itemset_text(items)}}}")
+
+
+def _rows(report: Report, table: str) -> Iterator[list[Any]]:
+    if isinstance(report, PatternReport):
+        for p in report.patterns:
+            yield [
+                harmless(f"<{pattern_text(p.pattern)}>"),
+                p.norm,
+                p.draws,
+                p.count,
+                p.support,
+                _set(p.examples),
+            ]
+        return
+    assert isinstance(report, ItemsetReport)
+    if table == "rules":
+        yield from ([_set(r.if_), _set([r.then]), r.count, r.confidence, r.lift] for r in report.rules)
+    else:
+        yield from (
+            [_set(i.items), len(i.items), i.count, i.support, i.certain, i.low, i.high]
+            for i in report.itemsets
+        )
+
+
+def as_csv(reports: Iterable[Report], table: str, moving: bool) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(_COLUMNS[table] + ["window", "final"] * moving)
+    for report in reports:
+        window = [report.id.rpartition("/")[2].partition("+")[0], report.final] * moving
+        writer.writerows(row + window for row in _rows(report, table))
+    content = text.getvalue()
+    # Excel reads UTF-8 as such only behind a byte-order mark.
+    return content.encode("ascii" if content.isascii() else "utf-8-sig")

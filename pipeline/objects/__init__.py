@@ -1,0 +1,1 @@
+"""Records from Python's lists and data frames."""

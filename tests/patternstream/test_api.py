@@ -1,0 +1,155 @@
+import doctest
+import json
+import pickle
+import subprocess
+import sys
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import patternstream
+from patternstream import (
+    InputError,
+    ItemsetWindow,
+    SequenceWindow,
+    SettingsError,
+    api,
+    mine_itemsets,
+    sample_patterns,
+)
+from tests.support.deployment import counts
+from tests.support.traffic import timed_records
+
+PLAIN = {"guarantee": "none", "support": 0.3}
+BASKETS = [["a", "7"], ["a", "7"], ["a"], ["c"]]
+LONG = {"Order": [1, 2, 3, 1, 2, 4, 4], "Item": ["a", "a", "a", "7", "7", "c", None]}
+ONE_HOT = {"a": [True, True, True, False], "7": [True, True, False, False], "c": [False, False, False, True]}
+
+
+def test_the_examples_in_the_docstrings():
+    assert doctest.testmod(api) == (0, 4)
+
+
+def test_importing_starts_nothing_and_loads_no_kafka_client():
+    code = (
+        "import patternstream, sys, threading; light = 'numba' not in sys.modules;"
+        "patternstream.mine_itemsets([[1]]); heavy = {'faust', 'kafka', 'confluent_kafka', 'pandas'};"
+        "print(light, threading.active_count(), heavy & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True 1 set()\n"
+    assert all(hasattr(patternstream, name) for name in patternstream.__all__)
+
+
+@pytest.mark.parametrize(
+    ("given", "fields"),
+    [
+        (BASKETS, {}),
+        ((set(basket) for basket in BASKETS), {}),
+        ([("a", 7), np.array(["a", "7"]), iter("a"), np.str_("c")], {}),
+        ([["a", np.int64(7)], {"items": ["a", 7]}, "a", {"items": "c"}], {}),
+        ([{"lines": [{"sku": item} for item in basket]} for basket in BASKETS], {"items": "lines.sku"}),
+        (pd.Series(BASKETS), {}),
+        (pl.Series(BASKETS), {}),
+        *[(library.DataFrame({"items": BASKETS}), {}) for library in (pd, pl)],
+        *[(library.DataFrame(LONG), {"id": "Order", "items": "Item"}) for library in (pd, pl)],
+        *[(library.DataFrame(ONE_HOT), {}) for library in (pd, pl)],
+    ],
+)
+def test_baskets_in_any_shape(given, fields):
+    report = mine_itemsets(given, **PLAIN, **fields)
+    assert (report.window.size, counts(report.to_dict())) == (4, {("a",): 3, ("7",): 2, ("7", "a"): 2})
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize(
+    "when", [[datetime(2026, 1, d) for d in (20, 1, 2, 1)], ["20/1/2026", "1/1/2026", "2/1/2026", "1/1/2026"]]
+)
+def test_a_frame_of_events_in_any_order_with_a_missing_id(library, when):
+    frame = library.DataFrame({"user": [17, 17, None, 17], "when": when, "page": ["c", "a", "x", "b"]})
+    with pytest.warns(UserWarning, match="skipped 1 rows that have no id"):
+        report = sample_patterns(
+            frame, id="user", time="when", items="page", min_norm=3, max_norm=3, examples=1
+        )
+    assert [(each.pattern, each.examples) for each in report.patterns] == [([["a", "b"], ["c"]], ["17"])]
+    assert report.window.start == "2026-01-01T00:00:00Z"
+
+
+def test_a_frames_own_time_zone_wins_over_the_setting():
+    frame = pd.DataFrame(
+        {"id": [1], "items": ["a"], "ts": [pd.Timestamp("2026-01-01 09:00", tz="Asia/Tokyo")]}
+    )
+    assert sample_patterns(frame, timezone="Europe/Paris").window.start == "2026-01-01T00:00:00Z"
+
+
+def test_the_examples_of_bare_sequences_are_their_indexes():
+    report = sample_patterns([["a"], ["b"], [["a", "b"]]], max_norm=1, examples=5)
+    assert [each.examples for each in report.patterns] == [["0", "2"], ["1", "2"]]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_reports_turn_into_frames(library):
+    report = mine_itemsets(BASKETS, **PLAIN, min_confidence=0.9)
+    assert list(report.to_frame(library)["count"]) == [3, 2, 2]
+    assert list(report.rules_frame(library)["lift"]) == [pytest.approx(4 / 3)]
+    assert list(sample_patterns([["a"]]).to_frame(library)["draws"]) == [1000]
+    assert len(mine_itemsets([]).to_frame(library)) == 0
+    assert pickle.loads(pickle.dumps(report)) == report
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: mine_itemsets([["a"], ["b", None]]), InputError, "baskets:1: an item is null"),
+        (lambda: mine_itemsets([[float("nan")]]), InputError, "fraction"),
+        (lambda: mine_itemsets([[object()]]), InputError, "an object"),
+        (lambda: mine_itemsets("retail.dat"), TypeError, "not text"),
+        (lambda: mine_itemsets(BASKETS, window=2), SettingsError, "ItemsetWindow"),
+        (lambda: mine_itemsets(pd.DataFrame(LONG), items="Item"), SettingsError, "set `id`"),
+        (lambda: mine_itemsets(pl.DataFrame(LONG), id="Order"), SettingsError, "its columns are Order, Item"),
+        (
+            lambda: sample_patterns(pd.DataFrame(LONG), id="Order", items="Item"),
+            SettingsError,
+            "need an order",
+        ),
+        (lambda: ItemsetWindow(window="1h").add(BASKETS), SettingsError, "no times"),
+    ],
+)
+def test_bad_input_names_its_cause(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
+
+
+def test_a_count_window_reports_at_once_and_a_bad_call_adds_nothing():
+    window = ItemsetWindow(window=4, slide=2, **PLAIN)
+    assert window.report().window.size == 0
+    assert [report.window.size for report in window.add(BASKETS[:3])] == [2]
+    with pytest.raises(InputError):
+        window.add([["a"], [True]])
+    assert (window.report().final, window.report().window.size) == (False, 3)
+    (final,) = window.add(BASKETS[3:])
+    assert final == window.report() and final.itemsets == mine_itemsets(BASKETS, **PLAIN).itemsets
+
+
+@pytest.mark.parametrize(("kind", "command"), [(ItemsetWindow, "itemsets"), (SequenceWindow, "sample")])
+@pytest.mark.parametrize("extent", [{"window": "4s", "slide": "1s"}, {"window": 300, "slide": 70}])
+def test_a_fed_window_gives_the_reports_of_the_file_however_often_it_is_asked(cli, kind, command, extent):
+    records = [record for record, _ in zip(timed_records(5), range(1500), strict=False)]
+    name = cli.file("a.jsonl", "\n".join(map(json.dumps, records)))
+    window, reports = kind(**extent), []
+    for first in range(0, len(records), 37):
+        reports += window.add(records[first : first + 37])
+        window.report()
+    reports += [*window.flush(), window.report()]
+    flags = [f"--{key}={value}" for key, value in extent.items()]
+    assert [report.to_dict() for report in reports] == cli.reports(command, name, *flags)
+
+
+def test_a_record_too_late_for_any_window_is_handed_back():
+    window = ItemsetWindow(window="10s", slide="10s")
+    window.add([{"items": "a", "ts": 1}, {"items": "a", "ts": 30}])
+    with pytest.warns(UserWarning, match="late"):
+        window.add({"items": "b", "ts": 2})
+    assert [json.loads(each.value)["items"] for each in window.rejected] == [["b"]]
