@@ -1,0 +1,19 @@
+"""The first cases of `python -m tests.fuzz`."""
+
+from collections import Counter
+
+from tests.fuzz import batches, records
+
+
+def outcomes_of(fuzzer, cases):
+    return Counter(outcome for seed in range(cases) for outcome in fuzzer.run_case(seed))
+
+
+def test_odd_and_damaged_messages_decode_as_the_oracle_says():
+    outcomes = outcomes_of(records, 300)
+    assert outcomes["accepted"] > 1000 and outcomes["filtered"] > 100 and len(outcomes) > 15
+
+
+def test_a_damaged_entry_or_checkpoint_is_refused_or_still_well_formed():
+    outcomes = outcomes_of(batches, 600)
+    assert outcomes["undamaged"] and outcomes["still well formed"] > 50 and len(outcomes) > 15
