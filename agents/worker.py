@@ -19,6 +19,7 @@ from agents.kafka.errors import giving_up, remedy_for
 from agents.kafka.topics import SOURCE_PARTITIONS, ensure_internal_topic, ensure_topic
 from agents.monitoring.health import Health
 from agents.monitoring.server import serving
+from agents.tidying import Tidying
 from agents.trouble import Trouble
 from pipeline.log.rehearsal import rehearse
 
@@ -82,6 +83,7 @@ async def _run(
     starting = asyncio.ensure_future(agents.app.start())
     agents.start()
     health.started = True
+    tidying = Tidying()
     log.info(
         "running %s", ", ".join(f"{s.name} ({s.settings.topic} to {s.settings.output})" for s in streams)
     )
@@ -92,6 +94,7 @@ async def _run(
             if agents.all_have_failed:
                 raise Trouble("every stream has stopped")
             agents.check_group()
+            tidying.run_if_due()
             await asyncio.sleep(0.1)
     finally:
         await agents.stop(_STOP_SECONDS)

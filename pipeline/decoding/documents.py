@@ -94,7 +94,7 @@ class DocumentDecoder:
                     rows[row] = decode(inner)
                     continue
                 except JSON_ERRORS as inner_error:
-                    error = inner_error
+                    error = inner_error.with_traceback(None)  # or this frame would hold itself
             faults[row] = _reason(error, source)
         return rows, faults | too_large
 

@@ -43,19 +43,18 @@ def entries_of(
         Span(partition, (start, 0), (end, 0), rows[partition], decoded.newest.get(partition), opens)
         for partition, start, end, opens in sorted(covered)
     ]
-
-    def pieces(spans: list[Span], records: Records, message: Longs) -> Iterator[bytes]:
+    # A loop, since a nested function that called itself would keep the dictionary until a full collection.
+    pieces = [(spans, records, message)]
+    while pieces:
+        spans, records, message = pieces.pop()
         packed_keys = _pack_keys(keys, message) if keys and any(keys) else b""
         entry = encode(Fetched(identity, ends, spans, Batch.of(records, dictionary), packed_keys))
         if len(entry) <= MAX_MESSAGE_BYTES or len(records) < 2:
             yield entry
-            return
+            continue
         first, second = _halve(spans, records)
         middle = sum(span.rows for span in first)
-        yield from pieces(first, records[:middle], message[:middle])
-        yield from pieces(second, records[middle:], message[middle:])
-
-    return pieces(spans, records, message)
+        pieces += [(second, records[middle:], message[middle:]), (first, records[:middle], message[:middle])]
 
 
 def _pack_keys(keys: Sequence[bytes | None], message: Longs) -> bytes:
