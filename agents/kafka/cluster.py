@@ -136,6 +136,7 @@ class Cluster:
             isolation_level=IsolationLevel.READ_UNCOMMITTED,
             request_timeout=_REQUEST_SECONDS,
         )
-        return [
-            self._result(futures[partition], f"list the offsets of {topic}").offset for partition in asked
-        ]
+        offsets = [self._result(futures[each], f"list the offsets of {topic}").offset for each in asked]
+        if min(offsets, default=0) < 0:  # as a broker that is starting can answer, with no error
+            raise KafkaException(KafkaError(KafkaError.OFFSET_NOT_AVAILABLE))
+        return offsets
