@@ -1,8 +1,9 @@
-"""Your own Faust agent on the sampled patterns: python faust_agent.py worker
+"""Your own Faust agent on the sampled patterns: python faust_agent.py worker --without-web
 
 BROKERS and TOPIC in the environment override the defaults.
 """
 
+import logging
 import os
 
 import faust
@@ -13,8 +14,6 @@ app = faust.App(
     "journey-alerts",
     broker=f"kafka://{os.environ.get('BROKERS', 'localhost:9092')}",
     value_serializer="raw",
-    web_enabled=False,
-    worker_redirect_stdouts=False,
 )
 reports = app.topic(os.environ.get("TOPIC", "patterns.sampled"))
 
@@ -26,7 +25,7 @@ async def announce_journeys(messages: faust.StreamT[bytes]) -> None:
         if isinstance(report := reader.add(message), PatternReport):
             for pattern in report.patterns:
                 if pattern.norm > 1 and pattern.support >= 0.5:
-                    print(f"{pattern.support:.0%} of visits go {pattern.pattern}", flush=True)
+                    logging.warning("%.0f%% of visits go %s", 100 * pattern.support, pattern.pattern)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def prints(command, wanted, **options):
     with subprocess.Popen(
-        [sys.executable, *command], stdout=subprocess.PIPE, text=True, **options
+        [sys.executable, *command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
     ) as process:
         try:
             return any(wanted in line for line in process.stdout)
@@ -25,4 +25,6 @@ def test_the_producer_feeds_the_consumer_and_the_faust_agent(real_broker, deploy
     assert prints([EXAMPLES / "consume.py", address, deployment.output], "[['home']] 100%")
     environment = os.environ | {"BROKERS": address, "TOPIC": deployment.output}
     journey = "75% of visits go [['home'], ['search']]"
-    assert prints([EXAMPLES / "faust_agent.py", "worker"], journey, env=environment, cwd=tmp_path)
+    assert prints(
+        [EXAMPLES / "faust_agent.py", "worker", "--without-web"], journey, env=environment, cwd=tmp_path
+    )
