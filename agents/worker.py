@@ -37,13 +37,19 @@ def run_worker(config: Config, host: str, port: int, health: Health, stop: threa
             config = config._replace(
                 kafka=msgspec.structs.replace(config.kafka, session_timeout=_EMBEDDED_SESSION)
             )
-        streams = _set_up(config, cluster, health)
-        for stream in streams:
-            rehearse(stream.settings)  # so that no report waits for the compiler
-        # A fetch makes many objects and no cycles, and each collection would walk them all.
-        gc.freeze()
-        gc.set_threshold(200_000, 10, 10)
+        streams = prepare(config, cluster, health)
         asyncio.run(_run(config, cluster, streams, health, stop, Path(folder)))
+
+
+def prepare(config: Config, cluster: Cluster, health: Health) -> list[Stream]:
+    """The streams that can run, with their topics made and their kernels loaded."""
+    streams = _set_up(config, cluster, health)
+    for stream in streams:
+        rehearse(stream.settings)  # so that no report waits for the compiler
+    # A fetch makes many objects and no cycles, and each collection would walk them all.
+    gc.freeze()
+    gc.set_threshold(200_000, 10, 10)
+    return streams
 
 
 @giving_up("set up the topics")

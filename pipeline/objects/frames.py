@@ -1,6 +1,5 @@
 """pandas and polars frames, through narwhals, so that neither is required."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,7 +8,7 @@ import numpy as np
 from pipeline.decoding.packing import SEQUENCE_FIELD
 from pipeline.files.collector import Collector
 from pipeline.files.headers import locate_columns, require_id
-from pipeline.kernels import Longs
+from pipeline.objects.matrices import add_matrix
 from pipeline.settings import ItemsetSettings
 
 _SOURCE = "the frame"
@@ -24,7 +23,7 @@ def add_frame(native: Any, collector: Collector, first: int) -> None:
     header, lines = frame.columns, first + np.arange(len(frame))
     if isinstance(settings, ItemsetSettings):
         if not settings.id_fields and settings.items not in header and _is_one_hot(flags := frame.to_numpy()):
-            collector.add_unnamed(settings.items, _flagged(flags, header), lines)
+            add_matrix(flags, header, collector, first)
             return
     elif SEQUENCE_FIELD in header and settings.items not in header:
         columns = {name: _values(frame[name]) for name in header if name in collector.field_paths}
@@ -43,17 +42,10 @@ def _is_one_hot(flags: Any) -> bool:
     return bool(flags.dtype.kind in "biuf" and ((flags == 0) | (flags == 1)).all())
 
 
-def _flagged(flags: Any, header: Sequence[str]) -> list[list[str]]:
-    rows, places = np.nonzero(flags)
-    names = np.array(header, object)[places].tolist()
-    starts: Longs = np.searchsorted(rows, np.arange(len(flags) + 1))
-    return list(map(names.__getitem__, map(slice, starts[:-1].tolist(), starts[1:].tolist())))
-
-
-def _values(series: Any) -> list[Any]:
+def _values(series: Any) -> Any:
     """Plain values, with None for every kind of missing one."""
     missing = series.is_null().to_numpy()
-    values: list[Any] = []
+    values: list[Any]
     if series.dtype == nw.Datetime:
         aware = series.dtype.time_zone is not None
         moments = (
@@ -71,4 +63,4 @@ def _values(series: Any) -> list[Any]:
         values = series.to_list()
     for row in np.flatnonzero(missing).tolist():
         values[row] = None
-    return list(values)
+    return values

@@ -11,6 +11,7 @@ from pipeline.decoding.fields import follow_path
 from pipeline.decoding.packing import SEQUENCE_FIELD
 from pipeline.files.collector import Collector
 from pipeline.files.sources import InputError
+from pipeline.objects.matrices import add_matrix
 from pipeline.records.columns import Records
 from pipeline.settings import SequenceSettings
 
@@ -23,6 +24,10 @@ def collect(given: Any, collector: Collector, first: int = 0) -> Records:
         from pipeline.objects.frames import add_frame  # narwhals is slow to import
 
         add_frame(given, collector, first)
+    elif hasattr(given, "tocsr") or (
+        isinstance(given, np.ndarray) and given.dtype == np.bool_ and given.ndim == 2
+    ):
+        add_matrix(given, None, collector, first)
     else:
         _add_rows(_as_list(given), collector, first)
     records = collector.finish()

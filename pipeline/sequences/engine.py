@@ -1,7 +1,5 @@
 """Reports of sampled sequential patterns over a moving window."""
 
-import math
-
 import numpy as np
 
 from pipeline.engine import Change, Heading
@@ -10,13 +8,14 @@ from pipeline.records.vocabulary import Dictionary
 from pipeline.reports import Pattern, PatternReport
 from pipeline.sequences.containment import find_occurrences
 from pipeline.sequences.counts import SubsequenceCounts
-from pipeline.sequences.draws import Patterns, draw_patterns
+from pipeline.sequences.draws import Patterns
 from pipeline.sequences.events import Events
 from pipeline.sequences.listing import list_patterns
 from pipeline.sequences.store import SequenceStore
 from pipeline.sequences.terms import Scale
 from pipeline.sequences.trie import Trie
-from pipeline.sequences.weights import Sources, Weights, log_utilities
+from pipeline.sequences.urn import Urn
+from pipeline.sequences.weights import Weights, log_utilities
 from pipeline.settings.streams import SequenceSettings
 
 
@@ -34,18 +33,17 @@ class SequenceEngine:
         self._forget()
 
     def report(self, window: Records, change: Change | None, heading: Heading) -> PatternReport:
-        events = self.follow(window, change)
+        self.follow(window, change)
         patterns: list[Pattern] = []
         draws, log_total_weight, heaviest_share = 0, None, 0.0
-        if weights := Weights.of(self.counts, self._log_utility):
-            sources = Sources(weights.by_slot, self.counts.digests)
-            log_total_weight = weights.log_unit + math.log(sources.total)
-            draws, heaviest_share = self._settings.draws, sources.heaviest_share
-            random = np.random.default_rng([self._settings.seed, heading.position % 2**64])
-            slots = sources.pick(draws, random)
-            patterns = self._list(
-                draw_patterns(self.store, self.counts, events, weights.by_column, slots, random)
+        if urn := self.urn():
+            draws, log_total_weight, heaviest_share = (
+                self._settings.draws,
+                urn.log_total_weight,
+                urn.heaviest_share,
             )
+            random = np.random.default_rng([self._settings.seed, heading.position % 2**64])
+            patterns = self._list(urn.draw(draws, random))
         return PatternReport(
             **heading.fields(self.store.size),
             draws=draws,
@@ -58,16 +56,20 @@ class SequenceEngine:
             outliers=[],
         )
 
-    def follow(self, window: Records, change: Change | None) -> Events:
-        """Bring `store` and `counts` up to date. Return scratch space that fits any of the sequences."""
+    def follow(self, window: Records, change: Change | None) -> None:
+        """Bring `store` and `counts` up to date."""
         # Starting afresh also gives back the memory of a burst that has passed.
         if change is None or self.store.mostly_free:
             self._forget()
             change = Change(window[:0], window[:0], len(window))
         self.store.apply(window, change, self._dictionary.ids.code_limit)
-        events = Events.allocate(self.store.extents, self._dictionary.items.hashes)
-        self.events_counted = self.counts.update(self.store, events)
-        return events
+        self._events = Events.allocate(self.store.extents, self._dictionary.items.hashes)
+        self.events_counted = self.counts.update(self.store, self._events)
+
+    def urn(self) -> Urn | None:
+        """None if no pattern has any weight."""
+        weights = Weights.of(self.counts, self._log_utility)
+        return weights and Urn(self.store, self.counts, self._events, weights)
 
     def _forget(self) -> None:
         self.store = SequenceStore(self._settings.gap_us)

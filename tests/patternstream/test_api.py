@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.sparse import coo_matrix, csr_array
 
 import patternstream
 from patternstream import (
@@ -153,3 +154,10 @@ def test_a_record_too_late_for_any_window_is_handed_back():
     with pytest.warns(UserWarning, match="late"):
         window.add({"items": "b", "ts": 2})
     assert [json.loads(each.value)["items"] for each in window.rejected] == [["b"]]
+
+
+@pytest.mark.parametrize("make", [coo_matrix, csr_array, lambda cells: coo_matrix(cells).toarray() != 0])
+def test_a_matrix_holds_the_columns_that_are_not_zero_once_each(make):
+    cells = ([2, 1, 1, 0, 1, 1], ([0, 0, 0, 1, 1, 2], [0, 2, 2, 2, 0, 1]))
+    report = mine_itemsets(make(cells), exclude=[1], **PLAIN)
+    assert (report.window.size, counts(report.to_dict())) == (3, {("0",): 2, ("2",): 1, ("0", "2"): 1})

@@ -1,9 +1,12 @@
 """The package works outside the checkout. The dependencies are borrowed from this environment."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+from tests.support.deployment import COMMAND
 
 ROOT = Path(__file__).parents[2]
 
@@ -24,3 +27,23 @@ def test_the_demo_runs_from_a_built_wheel(tmp_path):
     assert "compiling" in done.stderr
     assert "itemsets in" in done.stdout and "patterns in" in done.stdout
     assert list(site.rglob("*.nbi"))
+
+
+def test_a_second_run_compiles_nothing_even_where_the_install_cannot_be_written(tmp_path):
+    for package in ("pipeline", "agents", "patternstream"):
+        shutil.copytree(
+            ROOT / package, tmp_path / "site" / package, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    for module in list(tmp_path.rglob("__init__.py")):
+        (module.parent / "__pycache__").touch()  # a file in the folder's way stops even root
+    (tmp_path / "a.dat").write_text("1 2\n")
+    environment = os.environ | {
+        "PYTHONPATH": str(tmp_path / "site"),
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
+    }
+    command = [*COMMAND, "itemsets", "a.dat"]
+    first, second = (
+        subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
+        for _ in range(2)
+    )
+    assert "compiling" in first.stderr and second.stderr == "" and first.stdout == second.stdout

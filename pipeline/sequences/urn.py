@@ -1,0 +1,27 @@
+"""A window's patterns, ready to be drawn by count times utility."""
+
+import math
+
+import numpy as np
+
+from pipeline.sequences.counts import SubsequenceCounts
+from pipeline.sequences.draws import Patterns, draw_patterns
+from pipeline.sequences.events import Events
+from pipeline.sequences.store import SequenceStore
+from pipeline.sequences.weights import Sources, Weights
+
+
+class Urn:
+    """It holds until the window moves."""
+
+    def __init__(
+        self, store: SequenceStore, counts: SubsequenceCounts, events: Events, weights: Weights
+    ) -> None:
+        self._store, self._counts, self._events, self._weights = store, counts, events, weights
+        self._sources = Sources(weights.by_slot, counts.digests)
+        self.log_total_weight = weights.log_unit + math.log(self._sources.total)
+        self.heaviest_share = self._sources.heaviest_share
+
+    def draw(self, count: int, random: np.random.Generator) -> Patterns:
+        slots = self._sources.pick(count, random)
+        return draw_patterns(self._store, self._counts, self._events, self._weights.by_column, slots, random)
