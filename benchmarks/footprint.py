@@ -36,10 +36,11 @@ def own_deployment() -> Iterator[Deployment]:
         yield deployment
 
 
-def resident_bytes(worker: Worker, peak: bool = False) -> int:
+def resident_bytes(worker: Worker, field: str = "VmRSS") -> int:
+    """`VmHWM` is the peak. `RssAnon` leaves out mapped files, whose pages the system may drop at any time."""
     assert worker.process.poll() is None, worker.log[-3000:]
     status = Path(f"/proc/{worker.process.pid}/status").read_text()
-    return 1024 * int(re.findall(rf"{'VmHWM' if peak else 'VmRSS'}:\s*(\d+)", status)[0])
+    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", status)[0])
 
 
 def disk_bytes(deployment: Deployment, topic: str) -> int:

@@ -98,7 +98,7 @@ def measure(deployment: Deployment, kind: str, window: int, ids: int) -> Figures
 
             eventually(is_reported, lambda: f"the last report:\n{worker.log[-3000:]}", PATIENCE_SECONDS)
             time.sleep(2)
-            return resident_bytes(worker) - idle, resident_bytes(worker, peak=True) - idle
+            return resident_bytes(worker) - idle, resident_bytes(worker, "VmHWM") - idle
 
         running = feed(worker, WINDOWS_FED * window)
         assert log.retained() < log.written(), "no snapshot has let the log be trimmed"

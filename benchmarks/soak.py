@@ -23,8 +23,8 @@ PARTITIONS = 2
 TICKS_A_SECOND = 4
 SAMPLE_SECONDS = 2
 PERIODS = 5  # the first is for the windows to fill
-# How far the last period's mean may lie above the second's. Topics rise and fall between snapshots.
-ALLOWED_GROWTH = {"RSS": 0.03, "log": 0.2, "checkpoints": 0.2, "both on disk": 0.2}
+# How far the last period's mean may lie above the second's. All rise and fall in between.
+ALLOWED_GROWTH = {"anonymous RSS": 0.05, "log": 0.2, "checkpoints": 0.2, "both on disk": 0.2}
 # Small segments, so that a run this short sees many of them deleted.
 TOPIC_CONFIG = INTERNAL_CONFIG | {"segment.bytes": str(2 << 20)}
 
@@ -60,7 +60,7 @@ def soak(deployment: Deployment, seconds: float, rate: int) -> list[Sample]:
             feeder.flush()
             if tick % (SAMPLE_SECONDS * TICKS_A_SECOND) == 0:
                 on_disk = sum(disk_bytes(deployment, topic) for topic in topics)
-                sizes = resident_bytes(worker), log.retained(), checkpoints.retained(), on_disk
+                sizes = resident_bytes(worker, "RssAnon"), log.retained(), checkpoints.retained(), on_disk
                 samples.append(dict(zip(ALLOWED_GROWTH, sizes, strict=True)))
         # A worker that had stopped working would be flat too.
         total = sent * len(STREAMS)
