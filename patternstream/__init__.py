@@ -10,6 +10,7 @@ from pipeline.settings import SettingsError
 
 if TYPE_CHECKING:
     from patternstream.api import ItemsetWindow, SequenceWindow, mine_itemsets, sample_patterns
+    from patternstream.counting import count_common_subsequences, count_subsequences, outlier_scores
 
 __all__ = [
     "Basket",
@@ -26,7 +27,10 @@ __all__ = [
     "SequenceWindow",
     "SettingsError",
     "WholeSequence",
+    "count_common_subsequences",
+    "count_subsequences",
     "mine_itemsets",
+    "outlier_scores",
     "read_reports",
     "sample_patterns",
 ]
@@ -37,9 +41,9 @@ if not TYPE_CHECKING:
         """The mining names load numba, which a consumer of reports and `--help` do not need."""
         if name not in __all__:
             raise AttributeError(f"module 'patternstream' has no attribute {name!r}")
-        from patternstream import api
+        from patternstream import api, counting
 
-        return getattr(api, name)
+        return getattr(api if hasattr(api, name) else counting, name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -172,7 +172,7 @@ def send(
 
     start_logging(logging.WARNING)
     collector = Collector(source, files)
-    collector.tested = {} if stream.conditions else None
+    collector.tested = {} if stream.tested_fields else None
     records, rows = _read(files, file_format, skip_bad, collector, moving=True)
     if stream.basket_gap_us is not None and Reason.TOO_MANY_ITEMS not in collector.bad.totals:
         rows = in_order(records)  # the worker merges them

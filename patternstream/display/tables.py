@@ -124,5 +124,8 @@ def render(report: Report, top: int, rest: str) -> RenderableType:
             cut, left_out = report.cut_sequences, report.left_out_sequences
             limits = f"{cut:,} sequences were cut, and {left_out:,} left out of the draw."
             parts.append(line(limits, "yellow"))
+        parts += [line(report.reason, "yellow")] if report.reason else []
         add(report.patterns, "patterns", pattern_table(report, top))
+        outliers = ([each.id, f"{each.score:.3f}"] for each in report.outliers[:top])
+        add(report.outliers, "outliers", table(["outlier", "score"], outliers))
     return Group(*parts, "")

@@ -13,9 +13,10 @@ from pipeline.decoding.reasons import Reason
 from pipeline.decoding.times import UNREADABLE, read_times
 from pipeline.kernels import Bools, Bytes, Floats, Ints
 from pipeline.limits import MAX_TEXT_BYTES
-from pipeline.records.columns import NO_ID, STATED_TIME, WHOLE_SEQUENCE, Records
+from pipeline.records.columns import NO_ID, POSITIVE, STATED_TIME, WHOLE_SEQUENCE, Records
 from pipeline.records.vocabulary import Dictionary
 from pipeline.settings import SequenceSettings, StreamSettings
+from pipeline.settings.conditions import Condition
 
 SEQUENCE_FIELD = "sequence"
 
@@ -28,7 +29,7 @@ class Packed(NamedTuple):
     records: Records
     wanted: Bools  # passes `where`
     faults: Bytes  # a Reason, or 0; rows that are not wanted can have a fault in their time only
-    tested: list[Sequence[Any]]  # for each condition of `where`, the values that it tested
+    tested: list[Sequence[Any]]  # the values of the fields that `where` and `label` name
 
     def blame(self, rows: Bools, reason: Reason) -> None:
         self.faults[rows & (self.faults == 0)] = reason
@@ -52,8 +53,8 @@ class Packed(NamedTuple):
 def field_paths(settings: StreamSettings) -> list[str]:
     """Every field that `pack` may ask for."""
     whole = [SEQUENCE_FIELD] if isinstance(settings, SequenceSettings) else []
-    tested = [condition.field for condition in settings.conditions]
-    return list(dict.fromkeys([settings.items, *whole, *settings.id_fields, *settings.time_fields, *tested]))
+    paths = [settings.items, *whole, *settings.id_fields, *settings.time_fields, *settings.tested_fields]
+    return list(dict.fromkeys(paths))
 
 
 def pack(
@@ -66,8 +67,8 @@ def pack(
 ) -> Packed:
     """`times` stand in for those that the time fields would give."""
     values, whole = _items_or_sequences(fields, settings)
-    tested = [fields(condition.field) for condition in settings.conditions]
-    wanted, too_deep = _apply_where(tested, settings, len(values))
+    tested = list(map(fields, settings.tested_fields))
+    wanted, too_deep = _all_hold(settings.conditions, tested, len(values))
     shapes = np.where(wanted, np.where(whole, SEQUENCE, ITEMS), IGNORED).astype(np.uint8)
     starts, items, faults = intern_rows(values, shapes, dictionary.items, settings.excluded)
     for row in np.flatnonzero(faults == Reason.NESTED_ITEM).tolist():
@@ -80,6 +81,10 @@ def pack(
         times = read_times(joined_times(fields, settings.time_fields), settings)
     stated = np.isfinite(times)
     flags = stated * np.uint8(STATED_TIME) | whole * np.uint8(WHOLE_SEQUENCE)
+    if settings.is_positive:
+        positive, deep_label = _all_hold([settings.is_positive], tested[-1:], len(values))
+        flags |= positive * np.uint8(POSITIVE)
+        faults[deep_label & wanted] = Reason.TOO_DEEP
     records = Records.build(starts, items, time=np.where(stated, times, 0), flags=flags)
     packed = Packed(records, wanted, faults, tested)
     if settings.id_fields:
@@ -103,9 +108,9 @@ def _any_missing(values: Sequence[Any]) -> bool:
     return type(None) in set(map(type, values))
 
 
-def _apply_where(tested: list[Sequence[Any]], settings: StreamSettings, size: int) -> tuple[Bools, Bools]:
+def _all_hold(conditions: Sequence[Condition], tested: list[Sequence[Any]], size: int) -> tuple[Bools, Bools]:
     wanted, too_deep = np.ones(size, np.bool_), np.zeros(size, np.bool_)
-    for condition, values in zip(settings.conditions, tested, strict=True):
+    for condition, values in zip(conditions, tested, strict=False):
         kinds = set(map(type, values))
         if kinds <= {str, type(None)} or kinds <= {int, type(None)}:
             verdicts = {value: condition.holds(value) for value in set(values)}

@@ -15,8 +15,7 @@ def _plain(name: str) -> str:
 
 def needed_columns(settings: StreamSettings) -> list[str]:
     times = () if settings.time_fields in (DEFAULT_TIME, ROW_TIME) else settings.time_fields
-    tested = (condition.field for condition in settings.conditions)
-    return list(dict.fromkeys([*settings.id_fields, settings.items, *times, *tested]))
+    return list(dict.fromkeys([*settings.id_fields, settings.items, *times, *settings.tested_fields]))
 
 
 def count_found(header: Sequence[str], settings: StreamSettings) -> int:

@@ -29,8 +29,9 @@ def shape(records: Records, collector: Collector, stream: StreamSettings) -> Ite
         documents: list[dict[str, Any]] = [{} for _ in range(len(block))]
         if collector.tested:
             tested = [collector.tested[origin] for origin in origins(block)]
-            for number, condition in enumerate(stream.conditions):
-                _fill(documents, condition.field, [values[number] for values in tested])
+            for path in stream.tested_fields:
+                number = source.tested_fields.index(path)
+                _fill(documents, path, [values[number] for values in tested])
         contents, whole = contents_of(block, dictionary), (block.flags & WHOLE_SEQUENCE).tolist()
         _fill(documents, stream.items, [None if w else c for c, w in zip(contents, whole, strict=True)])
         _fill(documents, SEQUENCE_FIELD, [c if w else None for c, w in zip(contents, whole, strict=True)])

@@ -10,7 +10,7 @@ from pipeline.log import snapshots
 from pipeline.log.formats import Fetched, decode
 from pipeline.log.writing import Covered, entries_of
 from pipeline.records.vocabulary import Dictionary
-from pipeline.settings import StreamSettings
+from pipeline.settings import SequenceSettings, StreamSettings
 from pipeline.settings.streams import FIELD_KEYS
 
 _RECORDS = 500
@@ -21,9 +21,14 @@ def rehearse(stream: StreamSettings) -> None:
         "id": "id" if stream.id_fields else ()
     }
     settings = replace(stream, **fields, window=400, slide=40, gap="1ms", lateness="0s")
+    if isinstance(settings, SequenceSettings):
+        labels = {"label": "label", "positive": 1} if settings.label else {}
+        settings = replace(settings, draws=10, min_count=min(settings.min_count, 2), **labels)
     # Common items and rare ones, since the itemset engine has a way for each.
     baskets = ([f"a{n % 3}", f"b{n % 20}", f"c{n % 20}"] for n in range(_RECORDS))
-    values = [msgspec.json.encode({"id": n % 50, "items": items}) for n, items in enumerate(baskets)]
+    values = [
+        msgspec.json.encode({"id": n % 50, "items": items, "label": n % 2}) for n, items in enumerate(baskets)
+    ]
     offsets = np.arange(_RECORDS)
     messages = Messages(values, (offsets % 2).astype(np.int32), offsets, offsets, lambda: [])
     dictionary = Dictionary.empty()

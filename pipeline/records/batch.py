@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from pipeline.kernels import Bytes, Ints, Longs, kernel
 from pipeline.limits import EARLIEST_US, LATEST_US, MAX_ITEMS, MAX_TEXT_BYTES
-from pipeline.records.columns import EVENT_END, NO_ID, SCALARS, WHOLE_SEQUENCE, Records
+from pipeline.records.columns import EVENT_END, NO_ID, POSITIVE, SCALARS, WHOLE_SEQUENCE, Records
 from pipeline.records.damage import damaged, expect
 from pipeline.records.vocabulary import Dictionary, Texts
 
 # A column that is not named here may hold whatever its type can, from 0.
-_RANGES = {"time": (EARLIEST_US, LATEST_US), "flags": (0, 2 * WHOLE_SEQUENCE - 1), "merged": (1, 2**31 - 1)}
+_RANGES = {"time": (EARLIEST_US, LATEST_US), "flags": (0, 2 * POSITIVE - 1), "merged": (1, 2**31 - 1)}
 _RANGES = {name: (0, int(np.iinfo(dtype).max)) for name, dtype in SCALARS.items()} | _RANGES
 
 

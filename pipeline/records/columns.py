@@ -13,6 +13,7 @@ from pipeline.kernels import Bytes, Ints, Longs, kernel
 STATED_TIME = 1  # the record gave its own time
 ROW_ORDER = 2  # it has no time at all: `time` only orders it
 WHOLE_SEQUENCE = 4  # it stands alone, and EVENT_END follows each of its events
+POSITIVE = 8  # its `label` is the value `positive`
 
 EVENT_END = -1
 NO_ID = -1
@@ -97,7 +98,7 @@ class Records:
     def take(self, rows: Longs) -> "Records":
         """A copy of the given records, in the given order."""
         return self.of(
-            [column.take(rows) for column in self.scalars()], *_gather(self.starts, self.items, rows)
+            [column.take(rows) for column in self.scalars()], *gather(self.starts, self.items, rows)
         )
 
     def copy(self) -> "Records":
@@ -107,7 +108,7 @@ class Records:
 
 
 @kernel
-def _gather(starts: Longs, items: Ints, rows: Longs) -> tuple[Longs, Ints]:
+def gather(starts: Longs, items: Ints, rows: Longs) -> tuple[Longs, Ints]:
     new_starts = np.empty(len(rows) + 1, np.int64)
     new_starts[0] = 0
     for index, row in enumerate(rows):

@@ -128,6 +128,8 @@ class Pattern(Struct, gc=False):
 
 
 class Outlier(Struct, gc=False):
+    """`score` is the share of the draws that its sequence does not contain."""
+
     id: str
     score: float
 
@@ -137,6 +139,7 @@ class PatternReport(Report, kw_only=True):
 
     draws: int
     tries: int
+    reason: str | None = None  # why there are fewer draws than were asked for
     log_total_weight: float | None
     heaviest_share: float
     cut_sequences: int

@@ -26,25 +26,59 @@ _MATCHES, _LATER = 0, 1
 
 class Occurrences(NamedTuple):
     counts: Longs  # by pattern
+    # The rest are filled in only if they are given room.
     examples: Ints  # by pattern: the ids with the lowest hashes, then NO_ID
+    draws_held: Longs  # by slot: how many of the draws its sequence contains
+    holders: Longs  # slots, pattern after pattern
+    next_holder: Longs  # by pattern: where its next one goes
 
 
 class _Block(NamedTuple):
     lane_starts: Longs
     guards: Words  # by word
-    owners: Ints  # by guard bit
+    slots: Ints  # by guard bit
     bitmaps: Words  # by word and column
     item_lanes: Words  # by column
     found: Words  # by level, _MATCHES or _LATER, and word
     found_lanes: Words  # by level
 
 
-def find_occurrences(store: SequenceStore, trie: Trie, examples: int, id_hashes: Words) -> Occurrences:
+class _Naming(NamedTuple):
+    """What is needed only to say who holds a pattern."""
+
+    sequences: Structs
+    id_hashes: Words
+    draws: Longs
+
+
+_NO_LONGS = np.empty(0, np.int64)
+
+
+def find_occurrences(
+    store: SequenceStore, trie: Trie, examples: int, id_hashes: Words, with_draws_held: bool = False
+) -> Occurrences:
+    draws_held = np.zeros(len(store.sequences) * with_draws_held, np.int64)
+    return _find(store, trie, id_hashes, examples, draws_held, _NO_LONGS, _NO_LONGS)
+
+
+def count_holders(store: SequenceStore, trie: Trie) -> Longs:
+    return find_occurrences(store, trie, 0, np.empty(0, np.uint64)).counts
+
+
+def list_holders(store: SequenceStore, trie: Trie) -> tuple[Longs, Longs]:
+    """The slot and the pattern of every match."""
+    counts = count_holders(store, trie)
+    slots = np.empty(counts.sum(), np.int64)
+    _find(store, trie, np.empty(0, np.uint64), 0, _NO_LONGS, slots, np.cumsum(counts) - counts)
+    return slots, np.repeat(np.arange(len(counts)), counts)
+
+
+def _find(store: SequenceStore, trie: Trie, id_hashes: Words, examples: int, *rest: Longs) -> Occurrences:
     words = _BLOCK_WORDS + store.extents.events // 64 + 1
     block = _Block(
         lane_starts=np.zeros(_BLOCK_WORDS + 1, np.int64),
         guards=np.zeros(words, np.uint64),
-        owners=np.empty(64 * words, np.int32),
+        slots=np.empty(64 * words, np.int32),
         bitmaps=np.zeros((words, trie.column_count), np.uint64),
         item_lanes=np.zeros(trie.column_count, np.uint64),
         found=np.empty((trie.level_count, 2, words), np.uint64),
@@ -52,8 +86,9 @@ def find_occurrences(store: SequenceStore, trie: Trie, examples: int, id_hashes:
     )
     block.found[0] = block.found_lanes[0] = ALL
     patterns = len(trie.draws)
-    result = Occurrences(np.zeros(patterns, np.int64), np.full((patterns, examples), NO_ID, np.int32))
-    _scan(store.sequences, store.tokens, trie.nodes, trie.columns, block, id_hashes, result)
+    result = Occurrences(np.zeros(patterns, np.int64), np.full((patterns, examples), NO_ID, np.int32), *rest)
+    naming = _Naming(store.sequences, id_hashes, trie.draws)
+    _scan(store.sequences, store.tokens, trie.nodes, trie.columns, block, naming, result)
     return result
 
 
@@ -64,13 +99,13 @@ def _scan(
     nodes: Structs,
     columns: Ints,
     block: _Block,
-    id_hashes: Words,
+    naming: _Naming,
     result: Occurrences,
 ) -> None:
     slot = widen(0)
     while slot < len(sequences):
         slot = _fill(block, sequences, tokens, columns, slot)
-        _walk(block, nodes, id_hashes, result)
+        _walk(block, nodes, naming, result)
         _clear(block)
 
 
@@ -99,13 +134,14 @@ def _fill(block: _Block, sequences: Structs, tokens: Ints, columns: Ints, first:
             place += has_item & token
             has_item &= ~token
         block.guards[place >> 6] |= bit(place)
-        block.owners[place] = sequence.owner
+        block.slots[place] = slot
         place += 1
     return len(sequences)
 
 
 @inlined
-def _walk(block: _Block, nodes: Structs, id_hashes: Words, result: Occurrences) -> None:
+def _walk(block: _Block, nodes: Structs, naming: _Naming, result: Occurrences) -> None:
+    names_holders = result.examples.shape[1] + len(result.draws_held) + len(result.holders) > 0
     at = nodes[ROOT].child
     while at != ROOT:
         node = nodes[np.uint32(at)]
@@ -132,13 +168,13 @@ def _walk(block: _Block, nodes: Structs, id_hashes: Words, result: Occurrences) 
         block.found_lanes[level] = matched_lanes
         if count and node.pattern != NO_PATTERN:
             result.counts[node.pattern] += count
-            if result.examples.shape[1]:
-                _note_examples(block, widen(level), id_hashes, result.examples, node.pattern)
+            if names_holders:
+                _note_holders(block, widen(level), naming, result, node.pattern)
         at = node.child if count and node.child != ROOT else node.next
 
 
 @inlined
-def _note_examples(block: _Block, level: int, id_hashes: Words, examples: Ints, pattern: int) -> None:
+def _note_holders(block: _Block, level: int, naming: _Naming, result: Occurrences, pattern: int) -> None:
     lanes = block.found_lanes[level]
     while lanes:
         lane = lowest_bit(lanes)
@@ -150,7 +186,13 @@ def _note_examples(block: _Block, level: int, id_hashes: Words, examples: Ints, 
             guards = ((reached << ONE) | carried) & block.guards[word]
             carried = reached >> np.uint64(63)
             while guards:
-                _keep_lowest(examples, pattern, block.owners[64 * word + lowest_bit(guards)], id_hashes)
+                slot = block.slots[64 * word + lowest_bit(guards)]
+                _keep_lowest(result.examples, pattern, naming.sequences[slot].owner, naming.id_hashes)
+                if len(result.draws_held):
+                    result.draws_held[slot] += naming.draws[pattern]
+                if len(result.holders):
+                    result.holders[result.next_holder[pattern]] = slot
+                    result.next_holder[pattern] += 1
                 guards &= guards - ONE
 
 

@@ -113,8 +113,8 @@ def _count(
         if sequence.change != UNCHANGED:
             sequence.change = UNCHANGED
             base, event, work = entry.base, widen(entry.counted), entry.work
-            if sequence.events and work <= max_work:
-                digests[slot] = load(events, tokens, sequence)
+            digests[slot] = load(events, tokens, sequence)
+            if sequence.events:
                 for column in range(table.shape[1]):
                     table[base, column] = 0.0
             while event < sequence.events and work <= max_work:

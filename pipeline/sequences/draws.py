@@ -5,11 +5,13 @@ itemset X is chosen by its term in the recurrence, and a new point within that t
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.kernels import Floats, Ints, Longs, inlined, kernel, widen
+from pipeline.records.columns import gather
 from pipeline.sequences.counts import SubsequenceCounts
 from pipeline.sequences.events import Events, load
 from pipeline.sequences.store import SequenceStore, Structs, grown
@@ -21,6 +23,14 @@ class Patterns(NamedTuple):
 
     starts: Longs
     steps: Ints
+
+    def take(self, rows: Longs) -> "Patterns":
+        return Patterns(*gather(self.starts, self.steps, rows))
+
+    @classmethod
+    def join(cls, parts: Sequence["Patterns"]) -> "Patterns":
+        norms = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+        return cls(np.cumsum(norms), np.concatenate([part.steps[: part.starts[-1]] for part in parts]))
 
 
 class _Scratch(NamedTuple):

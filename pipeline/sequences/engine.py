@@ -3,19 +3,22 @@
 import numpy as np
 
 from pipeline.engine import Change, Heading
+from pipeline.kernels import Bools
 from pipeline.records.columns import Records
 from pipeline.records.vocabulary import Dictionary
-from pipeline.reports import Pattern, PatternReport
+from pipeline.reports import PatternReport
 from pipeline.sequences.containment import find_occurrences
 from pipeline.sequences.counts import SubsequenceCounts
-from pipeline.sequences.draws import Patterns
 from pipeline.sequences.events import Events
+from pipeline.sequences.labels import positive_slots
 from pipeline.sequences.listing import list_patterns
+from pipeline.sequences.measures import Judges, sample
+from pipeline.sequences.outliers import most_unusual
 from pipeline.sequences.store import SequenceStore
 from pipeline.sequences.terms import Scale
 from pipeline.sequences.trie import Trie
 from pipeline.sequences.urn import Urn
-from pipeline.sequences.weights import Weights, log_utilities
+from pipeline.sequences.weights import Sources, Weights, log_utilities
 from pipeline.settings.streams import SequenceSettings
 
 
@@ -34,27 +37,60 @@ class SequenceEngine:
 
     def report(self, window: Records, change: Change | None, heading: Heading) -> PatternReport:
         self.follow(window, change)
-        patterns: list[Pattern] = []
-        draws, log_total_weight, heaviest_share = 0, None, 0.0
-        if urn := self.urn():
-            draws, log_total_weight, heaviest_share = (
-                self._settings.draws,
-                urn.log_total_weight,
-                urn.heaviest_share,
-            )
-            random = np.random.default_rng([self._settings.seed, heading.position % 2**64])
-            patterns = self._list(urn.draw(draws, random))
-        return PatternReport(
+        settings, dictionary, urn = self._settings, self._dictionary, self.urn()
+        report = PatternReport(
             **heading.fields(self.store.size),
-            draws=draws,
-            tries=draws,
-            log_total_weight=log_total_weight,
-            heaviest_share=heaviest_share,
+            draws=0,
+            tries=0,
+            log_total_weight=urn.log_total_weight if urn else None,
+            heaviest_share=0.0,
             cut_sequences=self.store.cut,
             left_out_sequences=self.counts.left_out,
-            patterns=patterns,
+            patterns=[],
             outliers=[],
         )
+        source = self._source(urn, window)
+        if isinstance(source, str):
+            report.reason = source
+            return report
+        random = np.random.default_rng([settings.seed, heading.position % 2**64])
+        urn, judges = source
+        drawn, report.tries = sample(
+            urn, settings.draws, judges, settings.min_count, self.store, dictionary.items.code_limit, random
+        )
+        report.draws, report.heaviest_share = len(drawn.starts) - 1, urn.heaviest_share
+        if report.draws < settings.draws:
+            report.reason = (
+                f"only {report.draws:,} of {report.tries:,} tries were kept: lower min_count or max_norm"
+            )
+        if report.draws:
+            trie = Trie.of(drawn, dictionary.items.code_limit)
+            found = find_occurrences(
+                self.store, trie, settings.examples, dictionary.ids.hashes, settings.outliers > 0
+            )
+            report.patterns = list_patterns(drawn, trie, found, self.store.size, dictionary)
+            if settings.outliers:
+                scores = 1 - found.draws_held / report.draws
+                report.outliers = most_unusual(self.store, scores, settings.outliers, dictionary.ids)
+        return report
+
+    def _source(self, urn: Urn | None, window: Records) -> tuple[Urn, Judges | None] | str:
+        """Where tries come from and who judges them; or why nothing can be drawn."""
+        settings, present = self._settings, self.store.sequences["size"] > 0
+        if urn is None:
+            return "no sequence has a pattern of the norms asked: lower min_norm"
+        if settings.min_count > self.store.size:
+            return f"min_count is above the window's {self.store.size:,} sequences: lower it"
+        if settings.measure == "frequency":
+            return urn, None
+        if settings.measure == "squared":
+            return urn, Judges(Sources(present.astype(np.float64), self.counts.digests), must_contain=True)
+        positive = positive_slots(self.store, window)
+        if not (urn := self.urn(among=positive)):
+            return "no positive sequence has a pattern to draw: check `label` and `positive`"
+        if not (negative := present & ~positive).any():
+            return "every sequence is positive, so no pattern discriminates: check `label` and `positive`"
+        return urn, Judges(Sources(negative.astype(np.float64), self.counts.digests), must_contain=False)
 
     def follow(self, window: Records, change: Change | None) -> None:
         """Bring `store` and `counts` up to date."""
@@ -66,16 +102,11 @@ class SequenceEngine:
         self._events = Events.allocate(self.store.extents, self._dictionary.items.hashes)
         self.events_counted = self.counts.update(self.store, self._events)
 
-    def urn(self) -> Urn | None:
+    def urn(self, among: Bools | None = None) -> Urn | None:
         """None if no pattern has any weight."""
-        weights = Weights.of(self.counts, self._log_utility)
-        return weights and Urn(self.store, self.counts, self._events, weights)
+        weights = Weights.of(self.counts, self._log_utility, among)
+        return weights and Urn(self.store, self.counts, self._events, weights, self._settings.equal_weights)
 
     def _forget(self) -> None:
         self.store = SequenceStore(self._settings.gap_us)
         self.counts = SubsequenceCounts(Scale.of(self._settings))
-
-    def _list(self, drawn: Patterns) -> list[Pattern]:
-        trie = Trie.of(drawn, self._dictionary.items.code_limit)
-        found = find_occurrences(self.store, trie, self._settings.examples, self._dictionary.ids.hashes)
-        return list_patterns(drawn, trie, found, self.store.size, self._dictionary)

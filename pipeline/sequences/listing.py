@@ -20,10 +20,8 @@ def list_patterns(
     drawn: Patterns, trie: Trie, found: Occurrences, size: int, dictionary: Dictionary
 ) -> list[Pattern]:
     """Ordered by count, norm and name."""
-    firsts = drawn.starts[trie.first_draw]
-    norms = drawn.starts[trie.first_draw + 1] - firsts
-    starts = np.cumsum(norms) - norms
-    steps = drawn.steps[np.repeat(firsts - starts, norms) + np.arange(norms.sum())]
+    starts, steps = drawn.take(trie.first_draw)
+    norms, starts = np.diff(starts), starts[:-1]
     opens = np.flatnonzero(steps & 1)
     patterns = _split(_sorted_names(steps >> 1, opens, dictionary.items), opens.searchsorted(starts))
 

@@ -67,7 +67,7 @@ class SequenceStore:
         self.tokens: Ints = np.empty(0, np.int32)
         self.extents = Extents()
         self.size = self.cut = 0
-        self._tracks: Structs = np.zeros(1, _TRACK)
+        self.tracks: Structs = np.zeros(1, _TRACK)
         self._gap_us = _NO_GAP if gap_us is None else min(gap_us, _NO_GAP)
 
     @property
@@ -75,14 +75,14 @@ class SequenceStore:
         return len(self.sequences) > 16 * (self.size + _FIRST_SLOTS)
 
     def apply(self, window: Records, change: Change, id_limit: int) -> None:
-        if len(self._tracks) <= id_limit:
-            self._tracks = grown(self._tracks, id_limit + 1 + id_limit // 2)
+        if len(self.tracks) <= id_limit:
+            self.tracks = grown(self.tracks, id_limit + 1 + id_limit // 2)
         kept = len(window) - change.entered
         for gone, newest in ((change.expired, False), (change.retracted, True)):
             if len(gone):
-                _drop(self.sequences, self._tracks, self.tokens, gone.owner, gone.flags, gone.starts, newest)
+                _drop(self.sequences, self.tracks, self.tokens, gone.owner, gone.flags, gone.starts, newest)
         if len(change.retracted):
-            _find_track_ends(self._tracks, window.owner, window.flags, window.time, kept)
+            _find_track_ends(self.tracks, window.owner, window.flags, window.time, kept)
         self._add(window[kept:])
         self.size, self.cut, *extents = _measure(self.sequences, self.tokens)
         self.extents = Extents(*map(max, self.extents, extents))
@@ -92,7 +92,7 @@ class SequenceStore:
         columns = new.owner, new.flags, new.time, new.starts
         done = 0
         while (
-            done := _assign(self.sequences, self._tracks, *columns, self._gap_us, slots, joins, done)
+            done := _assign(self.sequences, self.tracks, *columns, self._gap_us, slots, joins, done)
         ) < len(new):
             self.sequences = grown(self.sequences, 3 * len(self.sequences) // 2)
         room = int(new.starts[-1] - new.starts[0]) + len(new)
@@ -111,7 +111,7 @@ def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
 
 
 @inlined
-def _track_of(owner: int, flags: int) -> int:
+def track_of(owner: int, flags: int) -> int:
     return 0 if flags & WHOLE_SEQUENCE else owner + 1
 
 
@@ -121,7 +121,7 @@ def _drop(
 ) -> None:
     """Take records off the old or the new end of their tracks."""
     for record in range(len(owner) - 1, -1, -1) if newest else range(0, len(owner), 1):
-        number = _track_of(owner[record], flags[record])
+        number = track_of(owner[record], flags[record])
         track = tracks[number]
         sequence = sequences[track.newest if newest else track.oldest]
         size = max(starts[record + 1] - starts[record], 1) if number else sequence.size
@@ -151,7 +151,7 @@ def _find_track_ends(tracks: Structs, owner: Ints, flags: Bytes, time: Longs, ke
         missing += tracks[number].stale
     while missing and kept:
         kept -= 1
-        track = tracks[_track_of(owner[kept], flags[kept])]
+        track = tracks[track_of(owner[kept], flags[kept])]
         if track.stale:
             track.time, track.flags, track.stale = time[kept], flags[kept], 0
             missing -= 1
@@ -173,7 +173,7 @@ def _assign(
     """Find each record's sequence, and whether it joins the last event. Stop when the slots run out."""
     free = _NO_SLOT + 1
     for record in range(first, len(owner)):
-        number = _track_of(owner[record], flags[record])
+        number = track_of(owner[record], flags[record])
         track = tracks[number]
         silence = time[record] - track.time
         gap = silence > gap_us and not (flags[record] | track.flags) & ROW_ORDER

@@ -32,20 +32,22 @@ class Trie(NamedTuple):
     level_count: int
     first_draw: Longs  # by pattern, as is the next
     draws: Longs
+    pattern_of_draw: Longs
 
     @classmethod
     def of(cls, drawn: Patterns, code_limit: int) -> "Trie":
         steps, count = int(drawn.starts[-1]), len(drawn.starts) - 1
         nodes, edges = np.zeros(steps + 1, _NODE), np.zeros(2 << steps.bit_length(), np.int32)
-        first_draw, draws = np.empty(count, np.int64), np.zeros(count, np.int64)
-        node_count, distinct = _insert(drawn.starts, drawn.steps, nodes, edges, first_draw, draws)
+        first_draw, pattern_of_draw = np.empty(count, np.int64), np.empty(count, np.int64)
+        node_count, distinct = _insert(drawn.starts, drawn.steps, nodes, edges, first_draw, pattern_of_draw)
         nodes, columns = nodes[:node_count], np.zeros(code_limit + 1, np.int32)
-        return cls(nodes, columns, *_plan_walk(nodes, columns), first_draw[:distinct], draws[:distinct])
+        by_pattern = first_draw[:distinct], np.bincount(pattern_of_draw)
+        return cls(nodes, columns, *_plan_walk(nodes, columns), *by_pattern, pattern_of_draw)
 
 
 @kernel
 def _insert(
-    starts: Longs, steps: Ints, nodes: Structs, edges: Ints, first_draw: Longs, draws: Longs
+    starts: Longs, steps: Ints, nodes: Structs, edges: Ints, first_draw: Longs, pattern_of_draw: Longs
 ) -> tuple[int, int]:
     """`edges` is a hash table from parent and step to node. Return the numbers of nodes and patterns."""
     node_count, distinct, mask = 1, 0, len(edges) - 1
@@ -66,7 +68,7 @@ def _insert(
         if nodes[at].pattern == NO_PATTERN:
             nodes[at].pattern, first_draw[distinct] = distinct, draw
             distinct += 1
-        draws[nodes[at].pattern] += 1
+        pattern_of_draw[draw] = nodes[at].pattern
     return node_count, distinct
 
 

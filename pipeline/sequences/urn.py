@@ -15,11 +15,12 @@ class Urn:
     """It holds until the window moves."""
 
     def __init__(
-        self, store: SequenceStore, counts: SubsequenceCounts, events: Events, weights: Weights
+        self, store: SequenceStore, counts: SubsequenceCounts, events: Events, weights: Weights, equal: bool
     ) -> None:
         self._store, self._counts, self._events, self._weights = store, counts, events, weights
-        self._sources = Sources(weights.by_slot, counts.digests)
-        self.log_total_weight = weights.log_unit + math.log(self._sources.total)
+        self._by_weight = Sources(weights.by_slot, counts.digests)
+        self._sources = Sources(np.sign(weights.by_slot), counts.digests) if equal else self._by_weight
+        self.log_total_weight = weights.log_unit + math.log(self._by_weight.total)
         self.heaviest_share = self._sources.heaviest_share
 
     def draw(self, count: int, random: np.random.Generator) -> Patterns:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Floats, Longs, Words, kernel
+from pipeline.kernels import Bools, Floats, Longs, Words, kernel
 from pipeline.sequences.counts import SubsequenceCounts
 from pipeline.sequences.terms import log_difference
 from pipeline.settings.streams import SequenceSettings
@@ -32,14 +32,15 @@ class Weights(NamedTuple):
     log_unit: float
 
     @classmethod
-    def of(cls, counts: SubsequenceCounts, log_utility: Floats) -> "Weights | None":
-        """None if no pattern has any weight."""
-        by_slot, by_column = np.zeros(counts.totals.shape[1]), np.zeros(len(counts.totals))
-        largest = counts.totals.max(axis=1)
+    def of(cls, counts: SubsequenceCounts, log_utility: Floats, among: Bools | None) -> "Weights | None":
+        """None if no pattern has any weight. `among` leaves the other sequences with none."""
+        totals = counts.totals if among is None else counts.totals * among
+        by_slot, by_column = np.zeros(totals.shape[1]), np.zeros(len(totals))
+        largest = totals.max(axis=1)
         if not counts.scale.limit:
             if not largest[0]:
                 return None
-            return cls(by_slot, by_column, _leave_logarithms(counts.totals[0], largest[0], by_slot))
+            return cls(by_slot, by_column, _leave_logarithms(totals[0], largest[0], by_slot))
         columns = np.flatnonzero((largest > 0) & (log_utility > -np.inf))
         if not len(columns):
             return None
@@ -47,7 +48,7 @@ class Weights(NamedTuple):
         log_unit = float((logs + np.log(largest[columns])).max())
         by_column[columns] = np.exp(logs - log_unit)
         for column in columns:
-            by_slot += by_column[column] * counts.totals[column]
+            by_slot += by_column[column] * totals[column]
         return cls(by_slot, by_column, log_unit)
 
 
@@ -77,7 +78,8 @@ def _leave_logarithms(log_totals: Floats, largest: float, weights: Floats) -> fl
     log_unit = log_difference(largest, 0.0)
     for slot in range(len(weights)):
         if log_totals[slot]:
-            weights[slot] = math.exp(log_difference(log_totals[slot], 0.0) - log_unit)
+            # Never 0, however light: under `equal_weights` it is as likely a source as the heaviest.
+            weights[slot] = max(math.exp(log_difference(log_totals[slot], 0.0) - log_unit), 1e-300)
     return log_unit
 
 

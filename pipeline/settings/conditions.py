@@ -63,3 +63,7 @@ def parse_condition(text: str) -> Condition:
     if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
         return Condition(field, _OPERATORS[symbol], value[1:-1], None)
     return Condition(field, _OPERATORS[symbol], value, _as_number(value))
+
+
+def equals(field: str, text: str) -> Condition:
+    return Condition(field, operator.eq, text, _as_number(text))

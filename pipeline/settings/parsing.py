@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 import msgspec
 
-from pipeline.settings.errors import SettingsError
+from pipeline.settings.errors import SettingsError, require
 from pipeline.settings.streams import ItemsetSettings, SequenceSettings, StreamSettings
 
 KINDS: dict[str, type[StreamSettings]] = {"itemsets": ItemsetSettings, "sequences": SequenceSettings}
@@ -20,7 +20,8 @@ def describe(field: msgspec.structs.FieldInfo) -> str:
 
 def parse_settings(definition: type[Settings], values: Mapping[str, Any]) -> Settings:
     fields = {field.name: field for field in msgspec.structs.fields(definition)}
-    checked = {}
+    checked: dict[str, Any] = {}
+    values = _with_utility_as_weights(values) if definition is SequenceSettings else values
     for key, value in values.items():
         if key not in fields:
             close = difflib.get_close_matches(key.lower(), fields, n=1)
@@ -32,6 +33,20 @@ def parse_settings(definition: type[Settings], values: Mapping[str, Any]) -> Set
             shown = key if get_args(fields[key].type)[-1].extra else f"{key} = {value!r}"  # never a secret
             raise SettingsError(f"{shown} is impossible ({error}). {describe(fields[key])}") from None
     return definition(**checked)
+
+
+def _with_utility_as_weights(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A function of the norm becomes its values. A list of weights sets `max_norm`, unless that is given."""
+    utility = _plain(values.get("utility"))
+    if isinstance(utility, list | tuple):
+        return {"max_norm": len(utility)} | dict(values)
+    if not callable(utility):
+        return values
+    limit = parse_settings(
+        SequenceSettings, {key: values[key] for key in {"max_norm"} & set(values)}
+    ).norm_limit
+    require(limit, "a utility function needs a number for max_norm, up to 64")
+    return dict(values) | {"utility": [float(utility(norm)) for norm in range(1, (limit or 0) + 1)]}
 
 
 def _plain(value: Any) -> Any:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Meta, Struct
 
-from pipeline.settings.conditions import Condition, parse_condition
+from pipeline.settings.conditions import Condition, as_text, equals, parse_condition
 from pipeline.settings.durations import SECOND_US, duration_us
 from pipeline.settings.errors import SettingsError, require
 
@@ -133,6 +133,15 @@ class StreamSettings(Struct, kw_only=True, frozen=True, dict=True, forbid_unknow
         """How long a moving window keeps a basket open for more records; None if none are merged."""
         return None
 
+    @property
+    def is_positive(self) -> Condition | None:
+        """The test that puts a record in the positive class, if there are classes."""
+        return None
+
+    @property
+    def tested_fields(self) -> list[str]:
+        return [each.field for each in (*self.conditions, *filter(None, [self.is_positive]))]
+
 
 class ItemsetSettings(StreamSettings, kw_only=True, frozen=True):
     kind = "itemsets"
@@ -184,10 +193,28 @@ class SequenceSettings(StreamSettings, kw_only=True, frozen=True):
     alpha: Annotated[
         Annotated[float, Meta(gt=0, le=1)] | None, about("Under decay a pattern weighs alpha to its norm.")
     ] = None
+    measure: Annotated[
+        Literal["frequency", "squared", "discriminative"],
+        about("Draw by count; by count squared; or by positive holders times negative non-holders."),
+    ] = "frequency"
+    label: Annotated[str | None, about("Field of the class, read from a sequence's newest record.")] = None
+    positive: Annotated[str | int | bool | None, about("The label's value in the positive class.")] = None
+    equal_weights: Annotated[bool, about("Make every sequence as likely a source as any other.")] = False
+    min_count: Annotated[Count, about("Draw only among patterns in this many sequences.")] = 1
+    outliers: Annotated[int, Meta(ge=0, le=10_000), about("How many of the most unusual ids to name.")] = 0
     examples: Annotated[int, Meta(ge=0, le=100), about("How many ids to show for each pattern.")] = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        labelled = (self.label is not None, self.positive is not None)
+        if self.measure == "discriminative":
+            require(
+                all(labelled), 'measure = "discriminative" needs label (a field) and positive (its value)'
+            )
+        else:
+            require(
+                not any(labelled), 'label and positive have no effect here: set measure = "discriminative"'
+            )
         if self.utility == "decay":
             require(self.alpha, 'utility = "decay" needs alpha: set it above 0 and at most 1')
         else:
@@ -224,4 +251,8 @@ class SequenceSettings(StreamSettings, kw_only=True, frozen=True):
 
     @property
     def shows_ids(self) -> bool:
-        return self.examples > 0
+        return self.examples > 0 or self.outliers > 0
+
+    @cached_property
+    def is_positive(self) -> Condition | None:
+        return None if self.label is None else equals(self.label, as_text(self.positive))

@@ -59,7 +59,7 @@ def _has_crowded_instant(time: Longs, flags: Bytes, starts: Longs) -> bool:
     for row in range(len(time)):
         if row and time[row] != time[row - 1]:
             items = 0
-        if flags[row] == STATED_TIME:
+        if flags[row] & (STATED_TIME | WHOLE_SEQUENCE) == STATED_TIME:
             items += starts[row + 1] - starts[row]
             if items > MAX_ITEMS:
                 return True

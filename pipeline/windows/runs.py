@@ -23,12 +23,21 @@ def decoding_settings(settings: StreamSettings) -> dict[str, Any]:
         "where": sorted(f"{c.field} {c.compare.__name__} {c.text}" for c in settings.conditions),
         "exclude": sorted(set(settings.excluded)),
     }
-    return {key: spelt.get(key, getattr(settings, key)) for key in ("topic", *FIELD_KEYS)}
+    label = settings.is_positive and [settings.is_positive.field, settings.is_positive.text]
+    return {key: spelt.get(key, getattr(settings, key)) for key in ("topic", *FIELD_KEYS)} | {"label": label}
 
 
 def first_run_name(settings: StreamSettings) -> str:
     """The same for a file and for a topic that hold the same records."""
-    keys = set(settings.__struct_fields__) - {*FIELD_KEYS, *WORKER_KEYS, "window", "slide", "gap"}
+    keys = set(settings.__struct_fields__) - {
+        *FIELD_KEYS,
+        *WORKER_KEYS,
+        "window",
+        "slide",
+        "gap",
+        "label",
+        "positive",
+    }
     mining = {key: getattr(settings, key) for key in sorted(keys)}
     return digest(settings.kind, settings.extent, settings.gap_us, mining)
 

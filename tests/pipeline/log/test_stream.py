@@ -194,3 +194,21 @@ def test_ever_new_ids_and_items_leave_the_dictionary():
         bench.send([at(n, f"page {n}", id=n) for n in range(first, first + 5000)])
     assert len(bench.finals) == 199
     assert max(texts.code_limit for texts in bench.stream.window.dictionary) < 30_000
+
+
+def test_labels_pass_through_the_log_and_a_snapshot():
+    bench = Bench(settings_of("sequences", measure="discriminative", label="user.plan", positive="paid"))
+    bench.send(at(1, "a", "b", id=1, user={"plan": "paid"}), at(2, "b", id=2, user={"plan": "free"}))
+    bench.restart()
+    bench.go_quiet()
+    assert [each["pattern"] for each in bench.reports[0]["patterns"]] == [[["a"]], [["a", "b"]]]
+
+
+@pytest.mark.parametrize("window", [{"window": 4, "slide": 2}, {"window": "12s", "slide": "6s"}])
+def test_only_every_kth_basket_enters_the_window(window):
+    bench = Bench(settings_of(sample_every=3, lateness="0s", **window))
+    for time in range(19):
+        bench.send(at(time, time))
+        bench.restart()
+    held = [sorted(int(item) for (item,) in counts(report)) for report in bench.finals]
+    assert held == [[0, 3], [0, 3, 6, 9], [6, 9, 12, 15]]

@@ -1,0 +1,55 @@
+"""Exact counts of subsequences, and how unusual a sequence is."""
+
+from typing import Any
+
+import numpy as np
+
+from patternstream.api import sample_patterns
+from pipeline.kernels import Floats
+from pipeline.objects.matching import find_matches, whole_sequences
+from pipeline.records.rendering import contents_of
+from pipeline.reports import PatternReport
+from pipeline.sequences.exact import count_by_norm
+from pipeline.settings.errors import require
+
+
+def count_subsequences(sequence: Any, max_norm: int | None = None) -> list[int]:
+    """The number of distinct subsequences of each norm, from 0: Theorem 1 of Diop et al.
+
+    >>> count_subsequences([["a", "b"], "c", ["a", "c"]])
+    [1, 3, 8, 9, 5, 1]
+    """
+    return _count([sequence], max_norm)
+
+
+def count_common_subsequences(first: Any, second: Any, max_norm: int | None = None) -> list[int]:
+    """The number of distinct subsequences of each norm, from 0, that both contain: their Theorem 2.
+
+    >>> count_common_subsequences([["a", "b"], "c", ["a", "c"]], [["a", "b"], ["c", "d"]], max_norm=2)
+    [1, 3, 3]
+    """
+    return _count([first, second], max_norm)
+
+
+def _count(sequences: list[Any], max_norm: int | None) -> list[int]:
+    require(max_norm is None or max_norm >= 0, f"max_norm = {max_norm} is below 0: raise it, or leave it out")
+    first, *others = contents_of(*whole_sequences(sequences))
+    return count_by_norm(first, others[0] if others else None, max_norm)
+
+
+def outlier_scores(sequences: Any, sample: PatternReport | None = None, **settings: Any) -> Floats:
+    """For each sequence, the share of a sample's draws that it does not contain.
+
+    The sample is drawn from these sequences, with the settings, unless one is given.
+
+    >>> scores = outlier_scores([["a", "b"]] * 99 + [["x"]])
+    >>> int(scores.argmax())
+    99
+    """
+    if sample is None:
+        sample = sample_patterns(sequences := list(sequences), **settings)
+    else:
+        require(not settings, "the sample is already drawn: drop the settings, or the sample")
+    size, rows, columns = find_matches(sequences, [each.pattern for each in sample.patterns])
+    draws = np.array([each.draws for each in sample.patterns], np.float64)
+    return 1 - np.bincount(rows, draws[columns], size) / max(sample.draws, 1)

@@ -1,0 +1,26 @@
+"""Which sequences are positive. A sequence has the label of its newest record."""
+
+import numpy as np
+
+from pipeline.kernels import Bools, Bytes, Ints, Longs, kernel
+from pipeline.records.columns import POSITIVE, Records
+from pipeline.sequences.store import SequenceStore, Structs, track_of
+
+
+def positive_slots(store: SequenceStore, window: Records) -> Bools:
+    return _label(store.sequences, store.tracks, window.owner, window.flags, window.starts)
+
+
+@kernel
+def _label(sequences: Structs, tracks: Structs, owner: Ints, flags: Bytes, starts: Longs) -> Bools:
+    """From the newest record back, each track's sequences are met in turn, newest first."""
+    positive = np.zeros(len(sequences), np.bool_)
+    slots, tokens_left = np.zeros(len(tracks), np.int32), np.zeros(len(tracks), np.int32)
+    for record in range(len(owner) - 1, -1, -1):
+        track = track_of(owner[record], flags[record])
+        if not tokens_left[track]:
+            slot = slots[track] = sequences[slots[track]].older if slots[track] else tracks[track].newest
+            positive[slot] = flags[record] & POSITIVE != 0
+            tokens_left[track] = sequences[slot].size
+        tokens_left[track] -= max(starts[record + 1] - starts[record], 1) if track else tokens_left[track]
+    return positive
