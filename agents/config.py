@@ -105,6 +105,9 @@ class WorkerSettings(Struct, kw_only=True, frozen=True):
     def mining_group(self) -> str:
         return f"{self.name}-mining"
 
+    def ingest_group(self, stream: str) -> str:
+        return f"{self.name}-ingest-{stream}"
+
     @property
     def log_topic(self) -> str:
         return f"{self.name}-log"

@@ -39,7 +39,7 @@ class Source:
 
     def __init__(self, config: Config, cluster: Cluster, stream: Stream) -> None:
         self._cluster, self._topic = cluster, stream.settings.topic
-        self._group = f"{config.worker.name}-ingest-{stream.name}"
+        self._group = config.worker.ingest_group(stream.name)
         self.positions: dict[int, int] = {}  # by partition: all before it is in the log
         self.joined = False
         self._unopened: set[int] = set()

@@ -5,7 +5,14 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
 from confluent_kafka.admin import AclOperation, AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from agents.config import KafkaSettings
@@ -120,6 +127,13 @@ class Cluster:
     def ends(self, topic: str, partitions: list[int]) -> list[int]:
         """They count open transactions too, so a partition that has one is not taken for quiet."""
         return self._offsets(topic, partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+
+    def committed(self, group: str, topic: str, partitions: list[int]) -> list[int]:
+        """Negative where the group has none."""
+        asked = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, number) for number in partitions])
+        futures = self._admin.list_consumer_group_offsets([asked], request_timeout=_REQUEST_SECONDS)
+        found = self._result(futures[group], f"read the offsets of group {group}").topic_partitions
+        return [each.offset for each in sorted(found, key=lambda each: each.partition)]
 
     def _offsets(self, topic: str, partitions: list[int], which: OffsetSpec) -> list[int]:
         try:

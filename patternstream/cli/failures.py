@@ -1,10 +1,12 @@
 """Errors as one message and an exit status: 1 failed, 2 wrong call or setting."""
 
-from typing import Any
+import logging
+from typing import IO, Any
 
 import click
 
 from agents.trouble import Trouble
+from patternstream.cli.logs import logs_as_json
 from patternstream.display.text import harmless
 from pipeline.files.sources import InputError
 from pipeline.settings import SettingsError
@@ -14,6 +16,12 @@ class Failure(click.ClickException):
     def __init__(self, message: str, exit_code: int = 1) -> None:
         super().__init__(harmless(message))
         self.exit_code = exit_code
+
+    def show(self, file: IO[Any] | None = None) -> None:
+        if logs_as_json():
+            logging.getLogger(__name__).error(self.message)
+        else:
+            super().show(file)
 
 
 class Commands(click.Group):

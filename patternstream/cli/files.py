@@ -10,6 +10,7 @@ import click
 import msgspec
 
 from patternstream.cli.failures import Failure
+from patternstream.cli.logs import start_logging
 from patternstream.cli.options import (
     Command,
     brokers_option,
@@ -18,7 +19,7 @@ from patternstream.cli.options import (
     json_option,
     setting_options,
 )
-from patternstream.cli.output import announce_compiling, note, print_json, progress_bar, start_logging
+from patternstream.cli.output import announce_compiling, note, print_json, progress_bar
 from patternstream.display import sheets
 from pipeline.decoding.reasons import Reason
 from pipeline.files.sources import FORMATS

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import click
 
+from patternstream.cli.logs import start_logging
 from patternstream.cli.options import brokers_option, config_option, json_option
-from patternstream.cli.output import announce_compiling, print_json, start_logging
+from patternstream.cli.output import announce_compiling, print_json
 
 
 def _address(context: click.Context, parameter: click.Parameter, text: str) -> tuple[str, int]:
@@ -35,7 +36,10 @@ def _stop_on_sigterm() -> None:
     help="Where to serve /metrics, /healthz and /readyz.",
 )
 @click.option("--verbose", is_flag=True, help="Also log what Faust and the Kafka clients say.")
-def worker(config: Path | None, brokers: str | None, http: tuple[str, int], verbose: bool) -> None:
+@click.option("--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+def worker(
+    config: Path | None, brokers: str | None, http: tuple[str, int], verbose: bool, log_format: str
+) -> None:
     """Create missing topics and run the agents. Start more workers to scale."""
     from agents.config import load_config
 
@@ -45,8 +49,8 @@ def worker(config: Path | None, brokers: str | None, http: tuple[str, int], verb
         from agents.monitoring.health import Health
         from agents.worker import run_worker
 
-        start_logging(logging.INFO, verbose)
-        announce_compiling()
+        start_logging(logging.INFO, verbose, as_json=log_format == "json")
+        announce_compiling(logging.getLogger(__name__).info)
         run_worker(configured, *http, Health(configured.worker.stall_seconds), threading.Event())
 
 
@@ -68,14 +72,15 @@ def tail(
 
     start_logging(logging.WARNING)
     _stop_on_sigterm()
+    configured = load_config(config, brokers)
     with (
         suppress(KeyboardInterrupt),
-        closing(Follower(load_config(config, brokers), stream, from_start)) as follower,
+        closing(Follower(configured, stream, from_start)) as follower,
     ):
         while as_json:
             for report in follower.poll():
                 print_json(report)
-        with showing(Console()) as show:
+        with showing(Console(), configured) as show:
             while True:
                 for report in follower.poll():
                     show(report)

@@ -39,7 +39,7 @@ def run_demo(seconds: float | None, brokers: str | None) -> None:
         address = brokers or stack.enter_context(EmbeddedBroker()).address
         config = parse_config({"name": "patternstream-demo", "streams": _STREAMS}, address)
         health, stop = Health(config.worker.stall_seconds), threading.Event()
-        show = stack.enter_context(showing(Console()))
+        show = stack.enter_context(showing(Console(), config))
         show(f"Starting a worker on {'Kafka' if brokers else 'the embedded broker'}. Ctrl-C stops.")
         beside = stack.enter_context(ThreadPoolExecutor(1)).submit(
             _open_shop, config, health, stop, seconds, show

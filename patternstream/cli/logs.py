@@ -1,0 +1,56 @@
+"""Logs on standard error, as text or as JSON, a line each."""
+
+import json
+import logging
+import sys
+import threading
+from datetime import UTC, datetime
+
+from patternstream.display.text import harmless
+
+_LIBRARIES = ("faust", "mode", "aiokafka", "kafka", "librdkafka", "asyncio")
+
+
+class _Text(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n".join(map(harmless, super().format(record).split("\n")))
+
+
+class _Json(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        line = {
+            "time": time,
+            "level": record.levelname,
+            "logger": record.name,
+            "message": record.getMessage(),
+        }
+        return json.dumps(
+            line | ({"exception": self.formatException(record.exc_info)} if record.exc_info else {})
+        )
+
+
+class _ToStandardError(logging.Handler):
+    """It looks the stream up each time, because the live view replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(self.format(record) + "\n")
+        sys.stderr.flush()
+
+
+def start_logging(level: int, verbose: bool = False, as_json: bool = False) -> None:
+    """The libraries log each retry as an error. The worker says itself what matters."""
+    handler = _ToStandardError()
+    handler.setFormatter(_Json() if as_json else _Text("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(level=level, handlers=[handler])
+    logging.captureWarnings(True)
+    # Faust's consumer thread dies with a traceback if the broker goes while the worker stops.
+    threading.excepthook = lambda death: logging.getLogger("faust").error(
+        "a thread ended: %r", death.exc_value
+    )
+    for library in _LIBRARIES:
+        logging.getLogger(library).setLevel(logging.INFO if verbose else logging.CRITICAL)
+
+
+def logs_as_json() -> bool:
+    return any(isinstance(handler.formatter, _Json) for handler in logging.root.handlers)
