@@ -5,13 +5,15 @@ PORT := 9092
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test lint broker faults docs constraints
+.PHONY: help demo test lint broker bench reproduce faults docs constraints
 
 help:
 	@echo "make demo         run the demo on an embedded broker"
 	@echo "make test         run the tests, on real Kafka if Java 17 and Maven are there (ARGS=... for pytest)"
 	@echo "make lint         check style and types"
 	@echo "make broker       run a local Kafka; needs Java 17 and Maven (PORT=$(PORT))"
+	@echo "make bench        time it against its peers (ARGS=... names some jobs)"
+	@echo "make reproduce    redo the experiments of both papers (DATA=folder; ARGS=... names some parts)"
 	@echo "make faults       strike workers and the broker 100 times, and check every report"
 	@echo "make docs         write the pages that come from the code"
 	@echo "make constraints  pin the newest versions that pyproject.toml allows"
@@ -29,6 +31,12 @@ lint: .venv/.installed-dev
 
 broker: | $(BIN)/pip
 	@exec $(BIN)/python -m deploy.kafka.node --port $(PORT)
+
+bench: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.run $(ARGS)
+
+reproduce: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.reproduce "$(DATA)" $(ARGS)
 
 faults: .venv/.installed-dev
 	$(BIN)/python -m tests.faults.harness $(ARGS)

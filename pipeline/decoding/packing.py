@@ -1,7 +1,10 @@
 """The rules of a record, applied to columns of plain values from any source."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from datetime import date, time
+from functools import partial
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import msgspec
@@ -19,6 +22,7 @@ from pipeline.settings import SequenceSettings, StreamSettings
 from pipeline.settings.conditions import Condition
 
 SEQUENCE_FIELD = "sequence"
+_to_json = msgspec.json.Encoder().encode
 
 Keys = Callable[[], Sequence[bytes | None]]
 
@@ -122,26 +126,45 @@ def _all_hold(conditions: Sequence[Condition], tested: list[Sequence[Any]], size
     return wanted, too_deep & wanted
 
 
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str | int | np.integer) and not isinstance(value, bool)
+def _join_fields(
+    fields: Fields, paths: tuple[str, ...], allowed: Any, join: Callable[[Any], Iterable[str]]
+) -> tuple[list[Any], dict[int, tuple[Any, ...]]]:
+    """Each row's parts joined as text; and the parts of each row that has one of a kind not allowed."""
+    columns = list(map(fields, paths))
+    odd_rows: set[int] = set()
+    texts: list[Iterable[str]] = []
+    for column in columns:
+        kinds = set(map(type, column))
+        if odd := {kind for kind in kinds if kind is bool or not issubclass(kind, allowed)}:
+            odd_rows.update(row for row, part in enumerate(column) if type(part) in odd)
+            column = ["" if type(part) in odd else part for part in column]
+        texts.append(column if kinds == {str} else map(str, column))
+    return list(join(zip(*texts, strict=True))), {
+        row: tuple(column[row] for column in columns) for row in odd_rows
+    }
 
 
 def joined_times(fields: Fields, paths: tuple[str, ...]) -> Sequence[Any]:
     if len(paths) == 1:
         return fields(paths[0])
-    return [_join_time(parts) for parts in zip(*map(fields, paths), strict=True)]
+    times, odd = _join_fields(fields, paths, str | Real | date | time, partial(map, " ".join))
+    for row, parts in odd.items():
+        times[row] = None if all(part is None for part in parts) else ()  # which no time is
+    return times
 
 
-def _join_time(parts: tuple[Any, ...]) -> Any:
-    if all(part is None for part in parts):
-        return None
-    if any(part is None or isinstance(part, list | dict) for part in parts):
-        return parts  # which no time is
-    return " ".join(map(str, parts))
+def _tuple_ids(fields: Fields, paths: tuple[str, ...]) -> Sequence[Any]:
+    """A JSON array of strings, so that no two tuples share a text."""
+    ids, odd = _join_fields(
+        fields, paths, str | Integral, lambda rows: map(bytes.decode, map(_to_json, rows))
+    )
+    for row, parts in odd.items():
+        ids[row] = None if any(part is None for part in parts) else ()  # which no id is
+    return ids
 
 
 def _ids(fields: Fields, paths: tuple[str, ...], keys: Keys | None) -> Sequence[Any]:
-    ids = fields(paths[0]) if len(paths) == 1 else list(map(_tuple_id, zip(*map(fields, paths), strict=True)))
+    ids = fields(paths[0]) if len(paths) == 1 else _tuple_ids(fields, paths)
     if keys is None or not _any_missing(ids):
         return ids
     return [
@@ -149,13 +172,6 @@ def _ids(fields: Fields, paths: tuple[str, ...], keys: Keys | None) -> Sequence[
         key[: MAX_TEXT_BYTES + 1].decode(errors="backslashreplace") if stated is None and key else stated
         for stated, key in zip(ids, keys(), strict=True)
     ]
-
-
-def _tuple_id(parts: tuple[Any, ...]) -> Any:
-    """A JSON array of strings, so that no two tuples share a text."""
-    if all(map(_is_text, parts)):
-        return msgspec.json.encode(list(map(str, parts))).decode()
-    return None if any(part is None for part in parts) else parts
 
 
 def _owners(ids: Sequence[Any], packed: Packed, whole: Bools, dictionary: Dictionary) -> Ints:

@@ -1,0 +1,41 @@
+"""The Python API: one call, or the slides of a moving window."""
+
+from itertools import count
+from typing import Any
+
+from benchmarks import datasets
+from benchmarks.contenders.turns import serve, task
+from patternstream import ItemsetReport, ItemsetWindow, mine_itemsets
+
+job = task()
+rows = datasets.baskets(job["data"], job.get("size"))
+settings = {"support": job["support"], "guarantee": "none", "max_itemsets": 1_000_000}
+convert: Any = datasets.as_matrix if job["input"] == "matrix" else list
+
+
+def finish(report: ItemsetReport) -> ItemsetReport:
+    """Rows are Python objects that a report makes only when they are read."""
+    if job["read_rows"]:
+        list(report.itemsets)
+    return report
+
+
+def summary(report: ItemsetReport) -> list[int]:
+    return [len(report.itemsets), sum(itemset.count for itemset in report.itemsets)]
+
+
+if size := job.get("window"):
+    slide, window = job["slide"], ItemsetWindow(window=size, slide=job["slide"], **settings)
+    window.add(convert(rows[:size]))
+    firsts, slides = count(size, slide), job["step"] // slide
+    serve(
+        lambda chunks: [finish(report) for chunk in chunks for report in window.add(chunk)][-1],
+        summary,
+        lambda: [
+            convert(rows[first : first + slide]) for _, first in zip(range(slides), firsts, strict=False)
+        ],
+        slides,
+    )
+else:
+    given = convert(rows)
+    serve(lambda _: finish(mine_itemsets(given, **settings)), summary)

@@ -1,0 +1,73 @@
+"""Weights, draws and whole reports, by the paper's method or by ours.
+
+Two random samples cannot be equal, so the result compared is the total weight, to nine digits. Each side also
+checks some of its own patterns against the other's way of counting.
+"""
+
+import math
+import random
+
+import numpy as np
+
+from benchmarks import datasets, paper
+from benchmarks.contenders.turns import serve, task
+from patternstream import PatternReport, sample_patterns
+from pipeline.files.collector import Collector
+from pipeline.objects.reading import collect
+from pipeline.sequences.engine import SequenceEngine
+from pipeline.settings import SequenceSettings
+
+job = task()
+lists, max_norm, draws, rng = datasets.sequences(job["data"]), job["max_norm"], job["draws"], random.Random(0)
+sets = [list(map(frozenset, sequence)) for sequence in lists]
+
+
+def rounded(log_weight: float | None) -> str:
+    return f"{log_weight:.9g}"
+
+
+def weight_of(sampler: paper.Sampler) -> str:
+    return rounded(math.log(sampler.cumulative[-1]))
+
+
+def checked(report: PatternReport) -> str:
+    scan = paper.Sampler([], max_norm)
+    scan.sequences = sets
+    for found in report.patterns[:: len(report.patterns) // 3 + 1]:
+        assert found.count == scan.count(tuple(frozenset(map(int, event)) for event in found.pattern))
+    return rounded(report.log_total_weight)
+
+
+def run_paper() -> None:
+    def whole_report(_: None) -> paper.Sampler:
+        (sampler := paper.Sampler(sets, max_norm)).report(draws, rng)
+        return sampler
+
+    if job["part"] == "draws":
+        sampler = paper.Sampler(sets, max_norm)
+        serve(lambda _: sampler.draw(draws, rng), lambda _: weight_of(sampler))
+    else:
+        serve(whole_report if job["part"] == "report" else lambda _: paper.Sampler(sets, max_norm), weight_of)
+
+
+def run_ours() -> None:
+    if job["part"] == "report":
+        return serve(lambda _: sample_patterns(lists, max_norm=max_norm, draws=draws), checked)
+    settings = SequenceSettings(max_norm=max_norm)
+    records = collect(lists, collector := Collector(settings, ["sequences"]))
+
+    def weigh(_: None) -> tuple[SequenceEngine, float]:
+        engine = SequenceEngine(settings, collector.dictionary)
+        engine.follow(records, None)
+        urn = engine.urn()
+        assert urn
+        return engine, urn.log_total_weight
+
+    if job["part"] == "weights":
+        return serve(weigh, lambda weighed: rounded(weighed[1]))
+    urn, generator = weigh(None)[0].urn(), np.random.default_rng(0)
+    assert urn
+    return serve(lambda _: urn.draw(draws, generator), lambda _: rounded(urn.log_total_weight))
+
+
+run_ours() if job["ours"] else run_paper()

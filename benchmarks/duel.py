@@ -1,0 +1,103 @@
+"""Ours and the peers take turns. A time counts only if all gave the same result."""
+
+import json
+import statistics
+import subprocess
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
+
+from benchmarks.peers import ENVIRONMENT, python_of
+
+OURS = "ours"
+
+# Does the job once, and gives the seconds that it took and a summary of its result.
+Contender = Callable[[], tuple[float, Any]]
+
+
+class Outcome(NamedTuple):
+    job: str
+    case: str
+    target: float | None
+    seconds: dict[str, float]  # each contender's median
+    peer: str  # the fastest
+    ratios: list[float]  # its time over ours, in each round
+
+    def __str__(self) -> str:
+        ratio = statistics.median(self.ratios)
+        verdict = (
+            ""
+            if self.target is None
+            else f"target {self.target:g}x {'met' if ratio >= self.target else 'MISSED'}"
+        )
+        times = ", ".join(f"{name} {seconds * 1000:,.4g} ms" for name, seconds in self.seconds.items())
+        spread = f"{min(self.ratios):.1f} to {max(self.ratios):.1f}"
+        return f"{self.job}, {self.case}: {ratio:.1f}x {self.peer} ({spread}) {verdict} [{times}]"
+
+
+def duel(
+    job: str, case: str, target: float | None, contenders: Mapping[str, Contender], rounds: int
+) -> Outcome:
+    """Names that start with OURS are other ways to run ours. They are shown, and are no peers."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        results = {}
+        for name, contender in contenders.items():
+            seconds, results[name] = contender()
+            times[name].append(seconds)
+        if any(result != results[OURS] for result in results.values()):
+            raise SystemExit(f"{job}, {case}: the results differ: {results}")
+    medians = {name: statistics.median(each) for name, each in times.items()}
+    peer = min((name for name in contenders if not name.startswith(OURS)), key=medians.__getitem__)
+    ratios = [theirs / ours for theirs, ours in zip(times[peer], times[OURS], strict=True)]
+    return Outcome(job, case, target, medians, peer, ratios)
+
+
+def command(peer: str | None, module: str, task: Mapping[str, Any]) -> list[str]:
+    return [python_of(peer), "-m", f"benchmarks.contenders.{module}", json.dumps(task)]
+
+
+def _answer(line: str) -> tuple[float, Any]:
+    if not line:
+        raise SystemExit("a contender ended without an answer")
+    seconds, result = json.loads(line)
+    return seconds, result
+
+
+def once(peer: str | None, module: str, task: Mapping[str, Any]) -> Contender:
+    """A new process for each round."""
+    return lambda: _answer(
+        subprocess.run(
+            command(peer, module, task), env=ENVIRONMENT, stdout=subprocess.PIPE, text=True, timeout=900
+        ).stdout
+    )
+
+
+@contextmanager
+def resident(
+    specifications: Mapping[str, tuple[str | None, str, Mapping[str, Any]]], cold: Collection[str] = ()
+) -> Iterator[dict[str, Contender]]:
+    """Processes that prepare their input once, one at a time, and then work when it is their turn."""
+    with ExitStack() as stack:
+        contenders = {}
+        for name, specification in specifications.items():
+            process = stack.enter_context(
+                subprocess.Popen(
+                    command(*specification),
+                    env=ENVIRONMENT,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    text=True,
+                )
+            )
+
+            def take_turn(process: subprocess.Popen[str] = process) -> tuple[float, Any]:
+                assert process.stdin and process.stdout
+                print(file=process.stdin, flush=True)
+                return _answer(process.stdout.readline())
+
+            assert process.stdout and process.stdout.readline(), f"{name} did not start"
+            if name not in cold:  # plain Python has nothing to warm up
+                take_turn()
+            contenders[name] = take_turn
+        yield contenders

@@ -1,0 +1,129 @@
+"""Figures with no peer, on real Kafka: latency, recovery, `send`, `tail`, and many small streams."""
+
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+import numpy as np
+from confluent_kafka import Consumer, Producer, TopicPartition
+
+from benchmarks.jobs.worker import SLIDE, WINDOW, await_line, cpu_seconds, fill, local_kafka, messages
+from tests.support.deployment import COMMAND, Deployment
+
+_LATENCY_SECONDS, _LATENCY_SLIDE, _PARTITIONS = 15, 20_000, 4
+
+
+def _peak_rate(deployment: Deployment, kind: str, topic: str, records: int) -> float:
+    deployment.configure(peak={"kind": kind, "topic": topic, "window": WINDOW, "slide": _LATENCY_SLIDE})
+    worker = deployment.start_worker()
+    await_line(worker, f"/{WINDOW}: ")
+    began = time.perf_counter()
+    await_line(worker, f"/{records - SLIDE}: ")
+    return (records - SLIDE - WINDOW) / (time.perf_counter() - began)
+
+
+def _delays(deployment: Deployment, kind: str, values: list[bytes], rate: float) -> list[float]:
+    """With no lateness, a window is closed by the record that takes the last partition past it."""
+    deployment.configure(live={"kind": kind, "window": WINDOW, "slide": _LATENCY_SLIDE, "lateness": "0s"})
+    deployment.start_worker().ready()
+    options = {"bootstrap.servers": deployment.broker.address}
+    producer, topic = Producer(options | {"delivery.report.only.error": True}), deployment.topic("live")
+    consumer = Consumer(options | {"group.id": "bench"})
+    consumer.assign([TopicPartition(deployment.output, 0, 0)])
+    closed: list[float] = []
+    arrived: list[float] = []
+    began, sent = time.perf_counter(), 0
+    while len(arrived) < (len(values) - _PARTITIONS) // _LATENCY_SLIDE:
+        due = min(len(values), sent + 1000, int((time.perf_counter() - began) * rate))
+        for number in range(sent, due):
+            producer.produce(topic, values[number], partition=number % _PARTITIONS)
+        sent = due
+        closed += [time.perf_counter()] * ((sent - _PARTITIONS) // _LATENCY_SLIDE - len(closed))
+        producer.poll(0)
+        if consumer.poll(0 if (time.perf_counter() - began) * rate > sent + 1000 else 0.001):
+            arrived.append(time.perf_counter())
+    consumer.close()
+    return [end - start for start, end in zip(closed, arrived, strict=True)][WINDOW // _LATENCY_SLIDE :]
+
+
+def latency() -> Iterator[str]:
+    with local_kafka() as (broker, folder):
+        for kind in ("itemsets", "sequences"):
+            values = messages(kind, 5 * WINDOW)
+            with closing(Deployment(broker, folder)) as deployment:
+                peak = _peak_rate(
+                    deployment, kind, fill(broker, folder, values[: 3 * WINDOW], 4, 10_000), 3 * WINDOW
+                )
+            with closing(Deployment(broker, folder)) as deployment:
+                delays = _delays(
+                    deployment, kind, values[: WINDOW + int(_LATENCY_SECONDS * peak / 2)], peak / 2
+                )
+            median, worst = 1000 * np.percentile(delays, [50, 99])
+            yield (
+                f"latency, {kind}: median {median:.0f} ms, 99th percentile {worst:.0f} ms, "
+                f"over {len(delays)} reports at {peak / 2:,.0f} records a second (half the peak)"
+            )
+
+
+def recovery() -> Iterator[str]:
+    with local_kafka() as (broker, folder):
+        values = messages("itemsets", 10 * WINDOW)
+        for window, age in (
+            (100_000, WINDOW),
+            (100_000, 10 * WINDOW),
+            (WINDOW, 10 * WINDOW),
+            (10 * WINDOW, 10 * WINDOW),
+        ):
+            arrays = [b"[%b]" % b",".join(values[first : first + 500]) for first in range(0, age, 500)]
+            with closing(Deployment(broker, folder)) as deployment:
+                deployment.configure(
+                    bench={"topic": fill(broker, folder, arrays, 4, 10_000), "window": window}
+                )
+                await_line(first := deployment.start_worker(), f"/{age}: ")
+                time.sleep(1.5)  # for the checkpoint of that report
+                first.kill()
+                await_line(second := deployment.start_worker(), "mining here")
+                seconds = second.metric("patternstream_recovery_duration_seconds")
+            yield f"recovery: {seconds:.2f} s for a window of {window:,} baskets, after {age:,}"
+
+
+def send_and_tail() -> Iterator[str]:
+    with local_kafka() as (broker, folder), closing(Deployment(broker, folder)) as deployment:
+        (file := folder / "baskets.jsonl").write_bytes(b"\n".join(messages("itemsets", WINDOW)))
+        deployment.configure(bench={"window": 100_000, "slide": 1000, "support": 0.002})
+        began = time.perf_counter()
+        assert deployment.run("send", file, "--stream", "bench").returncode == 0
+        yield f"send: {WINDOW / (time.perf_counter() - began):,.0f} baskets a second, as a whole process"
+
+        await_line(worker := deployment.start_worker(), f"/{WINDOW}: ")
+        worker.stop()
+        command = [*COMMAND, "tail", "--from-start", "--json", "--config", deployment.config]
+        began = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as tail:
+            assert tail.stdout
+            size = sum(len(tail.stdout.readline()) for _ in range(1000))
+            seconds = time.perf_counter() - began
+            tail.terminate()
+        yield f"tail --json: 1,000 reports ({size / 1e6:.0f} MB) in {seconds:.1f} s, as a whole process"
+
+
+def many_streams() -> Iterator[str]:
+    streams, records, quiet_seconds = 50, 20_000, 5
+    with local_kafka() as (broker, folder), closing(Deployment(broker, folder)) as deployment:
+        shared = {"topic": fill(broker, folder, messages("itemsets", records), 4, 10_000), "window": 10_000}
+        deployment.configure(**{f"s{number}": shared for number in range(streams)})
+        began = time.perf_counter()
+        worker = deployment.start_worker()
+        while worker.log.count(f"/{records}: ") < streams:
+            time.sleep(0.05)
+        seconds = time.perf_counter() - began
+        time.sleep(2)
+        busy = cpu_seconds(worker)
+        time.sleep(quiet_seconds)
+        idle = (cpu_seconds(worker) - busy) / quiet_seconds
+        memory = worker.metric("process_resident_memory_bytes")
+        yield (
+            f"{streams} streams of {records:,} baskets: all reports {seconds:.1f} s after the start; "
+            f"then {idle:.0%} of a core while quiet, and {memory / 1e6:.0f} MB"
+        )

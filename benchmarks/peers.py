@@ -1,0 +1,41 @@
+"""Each peer in an environment of its own, with its telemetry off."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+CACHE = ROOT / ".cache" / "bench"
+
+_MINERS = ["rusket==0.1.101", "pyfim==6.28", "numpy", "scipy", "pandas", "pyarrow"]
+REQUIREMENTS = {
+    "miners": _MINERS,
+    "mlxtend": ["mlxtend==0.25.0", "pandas"],
+    "bytewax": ["bytewax[kafka]==0.21.1", "msgspec", *_MINERS],
+    "quixstreams": ["quixstreams==3.28.1", *_MINERS],
+    # Pathway cannot be imported with the newest OpenTelemetry.
+    "pathway": ["pathway==0.33.0", "opentelemetry-sdk==1.44.0", *_MINERS],
+}
+ENVIRONMENT = os.environ | {
+    "PYTHONPATH": str(ROOT),
+    "DO_NOT_TRACK": "1",
+    # Pathway sends nothing without a licence key and a monitoring server.
+    "PATHWAY_LICENSE_KEY": "",
+    "PATHWAY_MONITORING_SERVER": "",
+}
+
+
+def python_of(peer: str | None) -> str:
+    """The interpreter that has this peer, or this one for None."""
+    if peer is None:
+        return sys.executable
+    folder = CACHE / "peers" / peer
+    python, stamp, wanted = folder / "bin" / "python", folder / "installed", " ".join(REQUIREMENTS[peer])
+    if not stamp.exists() or stamp.read_text() != wanted:
+        print(f"Installing {peer}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        install = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        subprocess.run([*install, *REQUIREMENTS[peer]], check=True)
+        stamp.write_text(wanted)
+    return str(python)

@@ -1,0 +1,46 @@
+"""Runs the benchmarks: `make bench`, or `make bench ARGS="scratch slide"` for some."""
+
+import argparse
+import json
+from collections.abc import Callable, Iterable
+
+from benchmarks.duel import Outcome
+from benchmarks.jobs import features, library, operations, worker
+from benchmarks.peers import CACHE
+
+JOBS: dict[str, Callable[[], Iterable[Outcome | str]]] = {
+    "counting": worker.against_counting,
+    "remining": worker.against_remining,
+    "slide": library.slide,
+    "scratch": library.scratch,
+    "weights": library.weights,
+    "draws": library.draws,
+    "report": library.sample_report,
+    "command": library.command_line,
+    "latency": operations.latency,
+    "recovery": operations.recovery,
+    "send": operations.send_and_tail,
+    "streams": operations.many_streams,
+    "start": features.start_up,
+    "features": features.features,
+    "growth": features.growth,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(JOBS)}; all by default")
+    names = parser.parse_args().jobs or list(JOBS)
+    if unknown := set(names) - set(JOBS):
+        parser.error(f"no such job: {', '.join(unknown)}")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        outcomes = []
+        for outcome in JOBS[name]():
+            print(outcome, flush=True)
+            outcomes += [outcome._asdict()] if isinstance(outcome, Outcome) else []
+        (CACHE / f"{name}.json").write_text(json.dumps(outcomes))
+
+
+if __name__ == "__main__":
+    main()
