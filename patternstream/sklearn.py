@@ -14,9 +14,9 @@ except ImportError as error:
     raise ImportError("patternstream.sklearn needs scikit-learn: pip install scikit-learn") from error
 
 from patternstream.api import sample_patterns
-from patternstream.display.text import pattern_text
 from pipeline.objects.matching import find_matches
 from pipeline.reports import PatternReport
+from pipeline.reports.text import pattern_text
 from pipeline.settings.errors import require
 
 

@@ -7,8 +7,8 @@ import click
 
 from agents.trouble import Trouble
 from patternstream.cli.logs import logs_as_json
-from patternstream.display.text import harmless
 from pipeline.files.sources import InputError
+from pipeline.reports.text import harmless
 from pipeline.settings import SettingsError
 
 

@@ -6,7 +6,7 @@ import sys
 import threading
 from datetime import UTC, datetime
 
-from patternstream.display.text import harmless
+from pipeline.reports.text import harmless
 
 _LIBRARIES = ("faust", "mode", "aiokafka", "kafka", "librdkafka", "asyncio")
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from patternstream.display.text import harmless
 from pipeline.reports import Report
+from pipeline.reports.text import harmless
 
 
 def note(text: str) -> None:

@@ -8,8 +8,8 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from patternstream.display.text import harmless, itemset_text, pattern_text
 from pipeline.reports import ItemsetReport, PatternReport, Report
+from pipeline.reports.text import harmless, itemset_text, pattern_text
 
 _COLUMNS = {
     "itemsets": ["itemset", "size", "count", "support", "certain", "low", "high"],

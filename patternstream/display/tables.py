@@ -7,8 +7,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from patternstream.display.text import harmless, itemset_text, pattern_text
 from pipeline.reports import Itemset, ItemsetReport, PatternReport, Report
+from pipeline.reports.text import harmless, itemset_text, pattern_text
 
 _CHANGES_SHOWN = 5
 

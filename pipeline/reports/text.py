@@ -1,4 +1,4 @@
-"""Users' text as plain, harmless text on a terminal."""
+"""Users' text as plain, harmless text, for a terminal or a label."""
 
 from collections.abc import Iterable, Sequence
 
