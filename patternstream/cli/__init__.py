@@ -12,5 +12,13 @@ def main() -> None:
     """Frequent itemsets with guarantees, and exactly sampled sequential patterns, from Kafka or files."""
 
 
-for command in (streams.demo, streams.worker, files.send, streams.tail, files.itemsets, files.sample):
+for command in (
+    streams.demo,
+    streams.worker,
+    files.send,
+    streams.tail,
+    files.itemsets,
+    files.sample,
+    streams.shop,
+):
     main.add_command(command)

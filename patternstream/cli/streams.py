@@ -100,3 +100,15 @@ def demo(seconds: float | None, brokers: str | None) -> None:
         start_logging(logging.WARNING)
         announce_compiling()
         run_demo(seconds, brokers)
+
+
+@click.command()
+@click.option("--seconds", type=click.FloatRange(0, min_open=True), help="Stop after this long.")
+@brokers_option
+def shop(seconds: float | None, brokers: str | None) -> None:
+    """Send the demo's shop to the topics demo.orders and demo.clicks."""
+    _stop_on_sigterm()
+    with suppress(KeyboardInterrupt):
+        from patternstream.demo.running import run_shop
+
+        run_shop(seconds, brokers, click.echo)

@@ -13,7 +13,10 @@ from rich.console import Console
 from agents.config import Config, parse_config
 from agents.embedded import EmbeddedBroker
 from agents.following import Follower
+from agents.kafka.cluster import Cluster
+from agents.kafka.errors import giving_up
 from agents.kafka.sending import Sender
+from agents.kafka.topics import SOURCE_PARTITIONS, ensure_topic
 from agents.monitoring.health import Health
 from agents.worker import run_worker
 from patternstream.demo.shop import Shop
@@ -49,6 +52,16 @@ def run_demo(seconds: float | None, brokers: str | None) -> None:
         finally:
             stop.set()
         beside.result()
+
+
+@giving_up("send the shop's records")
+def run_shop(seconds: float | None, brokers: str | None, show: Show) -> None:
+    """The shop alone, for workers that run elsewhere."""
+    config = parse_config({"streams": _STREAMS}, brokers)
+    cluster = Cluster(config.kafka)
+    for stream in config.streams.values():
+        ensure_topic(cluster, stream.topic, SOURCE_PARTITIONS)
+    _trade(config, threading.Event(), seconds or math.inf, show)
 
 
 def _open_shop(
@@ -87,3 +100,4 @@ def _trade(config: Config, stop: threading.Event, seconds: float, show: Show) ->
                 sender.send(config.streams[ORDERS].topic, msgspec.json.encode(shop.order()), key=str(sent))
                 click = shop.click()
                 sender.send(config.streams[CLICKS].topic, msgspec.json.encode(click), key=click["id"])
+        sender.flush()
