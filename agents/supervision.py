@@ -17,12 +17,12 @@ _WARN_EVERY_SECONDS = 15
 
 
 class Supervised(ABC):
-    def __init__(self, part: str, health: Health) -> None:
-        self.part = part
-        self.pulse = health.watch(part)
+    def __init__(self, job: str, stream: str, health: Health) -> None:
+        self.part = f"{job} of {stream}"
+        self.pulse = health.watch(self.part, stream)
         self.stopping = threading.Event()
         self.failed = False
-        self.thread = threading.Thread(target=self._supervise, name=part, daemon=True)
+        self.thread = threading.Thread(target=self._supervise, name=self.part, daemon=True)
 
     @abstractmethod
     def work(self) -> None:

@@ -12,7 +12,7 @@ from agents.ingest.source import Fetch, Source
 from agents.kafka.cluster import Cluster
 from agents.kafka.sending import Sender
 from agents.letters import DeadLetters
-from agents.monitoring import metrics
+from agents.monitoring import gauges, metrics
 from agents.monitoring.health import Health
 from agents.supervision import Supervised
 from agents.trouble import Trouble
@@ -36,7 +36,8 @@ class Ingester(Supervised):
     def __init__(
         self, config: Config, cluster: Cluster, stream: Stream, health: Health, dispatch: Dispatch
     ) -> None:
-        super().__init__(f"ingest of {stream.name}", health)
+        super().__init__("ingest", stream.name, health)
+        metrics.start_at_zero(stream.name, stream.settings)
         self._config, self._cluster, self._stream, self._dispatch = config, cluster, stream, dispatch
         self._identity = stream.identity
         self._decoder = DocumentDecoder(stream.settings)
@@ -63,7 +64,7 @@ class Ingester(Supervised):
                         self._dispatch(partial(self._forward, fetch, ends, sender, letters))
                         source.mark_logged(fetch.covered)
                     lag = sum(max(0, ends[key] - position) for key, position in source.positions.items())
-                    metrics.SOURCE_LAG.labels(self._stream.name).set(lag)
+                    self.pulse.show({gauges.SOURCE_LAG: lag})
                     if source.joined and (fetch or not lag):
                         self.pulse.beat()
 

@@ -10,10 +10,12 @@ class Inbox:
     def __init__(self) -> None:
         self._entries: deque[tuple[int, bytes]] = deque()
         self._bytes = 0
+        self.end = 0  # past the newest entry offered, whether or not it fitted
         self._filled = threading.Condition()
 
     def put(self, offset: int, value: bytes) -> None:
         with self._filled:
+            self.end = offset + 1
             if self._bytes < _MAX_BYTES:
                 self._entries.append((offset, value))
                 self._bytes += len(value)

@@ -4,6 +4,8 @@ import logging
 import time
 from contextlib import ExitStack, closing
 
+from msgspec.structs import replace
+
 from agents.claims import START_AFRESH, Stream
 from agents.config import Config
 from agents.kafka.cluster import Cluster
@@ -12,7 +14,7 @@ from agents.kafka.sending import Sender
 from agents.mining.checkpoints import CheckpointStore
 from agents.mining.inbox import Inbox
 from agents.mining.publisher import Publisher
-from agents.monitoring import metrics
+from agents.monitoring import gauges, metrics
 from agents.monitoring.health import Health
 from agents.supervision import Supervised
 from agents.trouble import Trouble
@@ -29,17 +31,17 @@ _TRIES_AT_A_HOLE = 3
 
 class Miner(Supervised):
     def __init__(self, config: Config, cluster: Cluster, stream: Stream, health: Health) -> None:
-        super().__init__(f"mining of {stream.name}", health)
+        super().__init__("mining", stream.name, health)
         self.inbox = Inbox()
         self._config, self._cluster, self._stream = config, cluster, stream
         self._identity = stream.identity
         self._holes: list[str] = []
+        self._known_end = 0
 
     def work(self) -> None:
         config, slot = self._config, self._stream.slot
         try:
             with ExitStack() as stack:
-                stack.callback(metrics.forget_mining, self._stream.name)
                 sender = stack.enter_context(closing(Sender(config.kafka, self.stopping)))
                 self._log, self._parked_log = (
                     stack.enter_context(
@@ -56,9 +58,12 @@ class Miner(Supervised):
             self._holes = [*self._holes[1 - _TRIES_AT_A_HOLE :], str(hole)]
             if self._holes == [str(hole)] * _TRIES_AT_A_HOLE:
                 raise Trouble(f"there is a hole in the batch log ({hole}): {START_AFRESH}") from None
+        finally:
+            self.pulse.readings = {}
 
     def _recover(self, store: CheckpointStore, sender: Sender) -> Publisher:
-        began, name, settings = time.monotonic(), self._stream.name, self._stream.settings
+        began, name = time.monotonic(), self._stream.name
+        settings = replace(self._stream.settings, metrics_top=0)  # so that changing it begins no new run
         if stored := store.furthest():
             snapshot, latest = stored
             state = snapshots.restore(snapshot, type(settings), name, self._load)
@@ -76,7 +81,8 @@ class Miner(Supervised):
             log.info("%s: the settings have changed, so run %s begins", name, state.window.run)
         if changed or not stored:
             publisher.checkpoint(with_snapshot=True)
-        metrics.RECOVERY.labels(name).set(time.monotonic() - began)
+        self.pulse.show({gauges.RECOVERY: time.monotonic() - began})
+        metrics.RECOVERIES.labels(name).inc()
         log.info("%s: mining here, from a window of %d records", name, len(state.window.timeline))
         return publisher
 
@@ -98,6 +104,7 @@ class Miner(Supervised):
             due = self._log_end(state) if delivered is None else delivered[0]
             for _, value in self._log.read(state.through, due):
                 publisher.publish(state.apply(self._decode(value)))
+                self._show_lag(state)
             if delivered and delivered[0] == state.through:
                 self._log.rest()
                 publisher.publish(state.apply(self._decode(delivered[1])))
@@ -105,7 +112,9 @@ class Miner(Supervised):
                 self._log.rest()
                 self._parked_log.rest()
                 publisher.checkpoint_if_due()
+                publisher.show_inherited_window()
                 self.pulse.beat()
+            self._show_lag(state)
             self._watch_for_gap(state)
             delivered = self.inbox.take(_PATIENCE_SECONDS)
         publisher.checkpoint_if_due(now=True)
@@ -115,7 +124,12 @@ class Miner(Supervised):
         (end,) = self._cluster.ends(topic, [self._stream.slot])
         if end < state.through:
             raise Hole(f"partition {self._stream.slot} of {topic} ends before offset {state.through}")
+        self._known_end = end
         return end
+
+    def _show_lag(self, state: LoggedStream) -> None:
+        end = max(self._known_end, self.inbox.end, state.through)
+        self.pulse.show({gauges.LOG_LAG: end - state.through})
 
     def _watch_for_gap(self, state: LoggedStream) -> None:
         gap, was = state.progress.gap(), self.pulse.trouble

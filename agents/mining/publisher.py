@@ -9,13 +9,16 @@ from agents.config import Config
 from agents.kafka.sending import Sender
 from agents.letters import DeadLetters
 from agents.mining.checkpoints import CheckpointStore
-from agents.monitoring import metrics
+from agents.mining.inspection import current_report, held_bytes
+from agents.monitoring import gauges, metrics
 from agents.monitoring.health import Pulse
+from agents.monitoring.readings import readings_of
 from pipeline.log import snapshots
 from pipeline.log.formats import Checkpoint
 from pipeline.log.stream import LoggedStream, Output
 from pipeline.reports import Report
 from pipeline.reports.parts import encode_in_parts
+from pipeline.settings.durations import SECOND_US
 
 log = logging.getLogger(__name__)
 
@@ -60,17 +63,30 @@ class Publisher:
             if isinstance(output, Report):
                 for part in encode_in_parts(output):
                     self._sender.send(self._stream.settings.output, part, key=self._stream.name)
-                metrics.note_report(output, time.monotonic() - began)
+                metrics.count_report(output, time.monotonic() - began)
+                self._show(output)
+                self._pulse.show({gauges.LAST_REPORT: time.time()})
                 log.info("%s: %s", output.id, output.summary())
                 self._pulse.beat()
                 began = time.monotonic()
             else:
                 self._letters.send([output], accepted=1)  # so it never says "most": it sees only the bad
         read = self.state.window.position.read
-        metrics.MINED.labels(self._stream.name).inc(read - self._counted)
-        self._counted = read
+        if read > self._counted:
+            metrics.MINED.labels(self._stream.name).inc(read - self._counted)
+            self._pulse.show({gauges.DELAY: time.time() - self.state.window.position.newest / SECOND_US})
+            self._counted = read
         self._pulse.beat()
         self.checkpoint_if_due()
+
+    def show_inherited_window(self) -> None:
+        """A new owner's first report may be far off, so it mines once for the gauges alone."""
+        if gauges.WINDOW_SIZE not in self._pulse.readings and (report := current_report(self.state)):
+            self._show(report)
+
+    def _show(self, report: Report) -> None:
+        readings = readings_of(report, self._stream.settings)
+        self._pulse.show({gauges.WINDOW_BYTES: held_bytes(self.state.window), **readings})
 
     def checkpoint_if_due(self, now: bool = False) -> None:
         window = self.state.window
@@ -89,6 +105,7 @@ class Publisher:
         self._sender.flush()
         self._store.write(snapshots.checkpoint(self.state, with_snapshot), self.state.oldest_needed)
         self._checkpointed_at, self._has_unrecorded_output = time.monotonic(), False
+        self._pulse.show({gauges.LAST_CHECKPOINT: time.time()})
         if with_snapshot:
             self._snapshot_at = self._checkpointed_at
             self._snapshot_through, self._snapshot_read = self.state.through, self.state.window.position.read

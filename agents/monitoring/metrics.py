@@ -1,10 +1,10 @@
-"""Prometheus metrics. They move once a batch or a report, and no label holds users' text."""
+"""Prometheus counters. They move once a batch or a report, and no label holds users' text."""
 
-from contextlib import suppress
+from prometheus_client import Counter, Histogram, disable_created_metrics
 
-from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
-
-from pipeline.reports import Report
+from pipeline.decoding.reasons import Reason
+from pipeline.reports import ItemsetReport, Report
+from pipeline.settings import ItemsetSettings, StreamSettings
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -15,34 +15,36 @@ SKIPPED = Counter(
 )
 MINED = Counter("patternstream_mined_records", "Records taken from the batch log into a window.", ["stream"])
 REPORTS = Counter("patternstream_reports", "Reports published.", ["stream", "final"])
+CHANGES = Counter(
+    "patternstream_itemset_changes", "Itemsets that emerged or faded in final reports.", ["stream", "change"]
+)
+RECOVERIES = Counter("patternstream_recoveries", "Times that mining began from stored state.", ["stream"])
 REPORT_SECONDS = Histogram(
     "patternstream_report_duration_seconds",
     "Time to mine and encode a report.",
     ["stream"],
     buckets=(0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30),
 )
-SOURCE_LAG = Gauge(
-    "patternstream_source_lag_messages", "Unread messages in this worker's partitions.", ["stream"]
-)
-
-WINDOW_SIZE = Gauge(
-    "patternstream_window_size", "Baskets or sequences in the last report's window.", ["stream"]
-)
-LAST_REPORT = Gauge(
-    "patternstream_last_report_timestamp_seconds", "When the last report was made.", ["stream"]
-)
-RECOVERY = Gauge("patternstream_recovery_duration_seconds", "How long the last recovery took.", ["stream"])
 
 
-def note_report(report: Report, seconds: float) -> None:
+def start_at_zero(stream: str, settings: StreamSettings) -> None:
+    """Prometheus sees no increase in a series that is born above zero."""
+    for metric in (RECORDS, MINED, RECOVERIES, REPORT_SECONDS):
+        metric.labels(stream)
+    for counter, values in (
+        (REJECTED, [reason.label for reason in Reason]),
+        (SKIPPED, ["null", "where"]),
+        (REPORTS, ["true", "false"]),
+        (CHANGES, ["emerged", "faded"] if isinstance(settings, ItemsetSettings) else []),
+    ):
+        for value in values:
+            counter.labels(stream, value)
+
+
+def count_report(report: Report, seconds: float) -> None:
     REPORTS.labels(report.stream, str(report.final).lower()).inc()
     REPORT_SECONDS.labels(report.stream).observe(seconds)
-    WINDOW_SIZE.labels(report.stream).set(report.window.size)
-    LAST_REPORT.labels(report.stream).set_to_current_time()
-
-
-def forget_mining(stream: str) -> None:
-    """Only the worker that mines a stream may speak of its window."""
-    for gauge in (WINDOW_SIZE, LAST_REPORT, RECOVERY):
-        with suppress(KeyError):
-            gauge.remove(stream)
+    # A provisional report's changes come again in the final one.
+    if report.final and isinstance(report, ItemsetReport):
+        CHANGES.labels(report.stream, "emerged").inc(len(report.emerged))
+        CHANGES.labels(report.stream, "faded").inc(len(report.faded))

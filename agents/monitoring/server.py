@@ -9,8 +9,9 @@ from http.server import ThreadingHTTPServer
 from typing import Any
 from urllib.parse import urlsplit
 
-from prometheus_client import MetricsHandler
+from prometheus_client import REGISTRY, MetricsHandler
 
+from agents.monitoring.collector import PartsCollector
 from agents.monitoring.health import Health
 from agents.trouble import Trouble
 
@@ -52,8 +53,10 @@ def serving(host: str, port: int, health: Health) -> Iterator[None]:
             f"cannot serve on {host}:{port} ({error.strerror}): choose another with --http"
         ) from None
     with server:
+        REGISTRY.register(collector := PartsCollector(health))
         threading.Thread(target=server.serve_forever, args=(0.2,), name="http", daemon=True).start()
         try:
             yield
         finally:
             server.shutdown()
+            REGISTRY.unregister(collector)

@@ -14,7 +14,7 @@ from pipeline.settings.errors import SettingsError, require
 # These say how to read a record.
 FIELD_KEYS = ("items", "id", "time", "time_format", "timezone", "where", "exclude")
 # These say where records and reports go, and when. A window's report does not depend on them.
-WORKER_KEYS = ("topic", "output", "lateness", "idle")
+WORKER_KEYS = ("topic", "output", "lateness", "idle", "metrics_top")
 
 MAX_NORM_LIMIT = 64
 _LARGEST = 2**31 - 1
@@ -63,6 +63,9 @@ class StreamSettings(Struct, kw_only=True, frozen=True, dict=True, forbid_unknow
     ] = None
     lateness: Annotated[str, about("How long to wait for stragglers, in event time.")] = "5s"
     idle: Annotated[str, about("How long to wait for a quiet partition.")] = "5s"
+    metrics_top: Annotated[
+        int, Meta(ge=0, le=50), about("How many top itemsets or patterns to name in metrics; at most 50.")
+    ] = 0
 
     def __post_init__(self) -> None:
         require(self.items.strip(), "items is empty: name the field that holds the items")

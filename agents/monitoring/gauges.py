@@ -1,0 +1,38 @@
+"""Prometheus gauges. Each part of a worker has its own readings, which leave with it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Gauge(NamedTuple):
+    name: str
+    help: str
+    label: str | None = None  # besides `stream`
+
+
+# A gauge with a label has a number for each of the label's values.
+Readings = Mapping[Gauge, float | Mapping[str, float]]
+
+STOPPED = Gauge("stopped", "1 if this part has stopped, or waits for an operator.", "part")
+STALLED = Gauge("stalled", "1 if this part has made no progress for `stall`.", "part")
+
+SOURCE_LAG = Gauge("source_lag_messages", "Unread messages in this worker's partitions.")
+LOG_LAG = Gauge("log_lag_batches", "Entries of the batch log that wait to be mined.")
+DELAY = Gauge("event_delay_seconds", "Age of the newest event time when records were last mined.")
+LAST_REPORT = Gauge("last_report_timestamp_seconds", "When this worker last published a report.")
+LAST_CHECKPOINT = Gauge("last_checkpoint_timestamp_seconds", "When this worker last wrote a checkpoint.")
+RECOVERY = Gauge("recovery_duration_seconds", "How long the last recovery took.")
+
+WINDOW_SIZE = Gauge("window_size", "Baskets or sequences in the last report's window.")
+WINDOW_BYTES = Gauge("window_bytes", "Memory of the records in the window and waiting for it.")
+TOP_SUPPORT = Gauge("top_support_ratio", "Support of the top `metrics_top` itemsets or patterns.", "pattern")
+
+THRESHOLD = Gauge("threshold_ratio", "Support asked for, and at which one is listed or certain.", "threshold")
+WIDTH = Gauge("threshold_width_ratio", "The certain threshold less the listed one.")
+GUARANTEE = Gauge("guarantee_held", "1 if the last report keeps this guarantee.", "guarantee")
+ITEMSETS = Gauge("itemsets", "Itemsets in the last report.", "status")
+
+PATTERNS = Gauge("distinct_patterns", "Distinct patterns in the last report.")
+DRAWS = Gauge("pattern_draws", "Draws in the last report, by the pattern's norm.", "norm")
+HEAVIEST = Gauge("heaviest_sequence_ratio", "The heaviest sequence's share of the weight.")
+LIMITED = Gauge("limited_sequences", "Sequences that passed a limit of the sampler.", "outcome")
