@@ -100,4 +100,5 @@ def _trade(config: Config, stop: threading.Event, seconds: float, show: Show) ->
                 sender.send(config.streams[ORDERS].topic, msgspec.json.encode(shop.order()), key=str(sent))
                 click = shop.click()
                 sender.send(config.streams[CLICKS].topic, msgspec.json.encode(click), key=click["id"])
-        sender.flush()
+        if not stop.is_set():
+            sender.flush()

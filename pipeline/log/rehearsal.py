@@ -10,7 +10,7 @@ from pipeline.log import snapshots
 from pipeline.log.formats import Fetched, decode
 from pipeline.log.writing import Covered, entries_of
 from pipeline.records.vocabulary import Dictionary
-from pipeline.settings import SequenceSettings, StreamSettings
+from pipeline.settings import ItemsetSettings, SequenceSettings, StreamSettings
 from pipeline.settings.streams import FIELD_KEYS
 
 _RECORDS = 500
@@ -24,6 +24,13 @@ def rehearse(stream: StreamSettings) -> None:
     if isinstance(settings, SequenceSettings):
         labels = {"label": "label", "positive": 1} if settings.label else {}
         settings = replace(settings, draws=10, min_count=min(settings.min_count, 2), **labels)
+    _play(settings)
+    if isinstance(settings, ItemsetSettings):
+        # Past the cap, the best itemsets are searched for in another way.
+        _play(replace(settings, max_itemsets=2, support=0.01, max_size=None, keep="closed", guarantee="none"))
+
+
+def _play(settings: StreamSettings) -> None:
     # Common items and rare ones, since the itemset engine has a way for each.
     baskets = ([f"a{n % 3}", f"b{n % 20}", f"c{n % 20}"] for n in range(_RECORDS))
     values = [
@@ -40,3 +47,4 @@ def rehearse(stream: StreamSettings) -> None:
     list(state.apply(entry))
     for _ in range(2):  # the second takes back the first
         state.window.provisional().to_json()
+    dictionary.items.keep_only(np.ones(dictionary.items.code_limit, np.bool_))  # as when it grows

@@ -1,0 +1,18 @@
+"""Compiles every kernel that a worker may need, whatever its streams. The image runs this as it is built."""
+
+from pipeline.log.rehearsal import rehearse
+from pipeline.settings import ItemsetSettings, SequenceSettings
+
+STREAMS = (
+    ItemsetSettings(),
+    ItemsetSettings(id="id", keep="closed", min_confidence=0.5),
+    ItemsetSettings(keep="maximal", bound="hoeffding", sample_every=2),
+    SequenceSettings(),
+    SequenceSettings(max_norm="none", min_count=2, examples=1, outliers=1),
+    SequenceSettings(measure="squared", equal_weights=True),
+    SequenceSettings(measure="discriminative", label="label", positive=1),
+)
+
+if __name__ == "__main__":
+    for stream in STREAMS:
+        rehearse(stream)

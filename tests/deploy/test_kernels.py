@@ -1,0 +1,21 @@
+import subprocess
+import sys
+
+# In a process of its own, since other tests load kernels too.
+UNLOADED = """
+import importlib, pkgutil, runpy
+from numba.core.dispatcher import Dispatcher
+import pipeline
+
+runpy.run_module("deploy.compile_kernels", run_name="__main__")
+for found in pkgutil.walk_packages(pipeline.__path__, "pipeline."):
+    for name, value in vars(importlib.import_module(found.name)).items():
+        is_kernel = isinstance(value, Dispatcher) and value.stats.cache_path
+        if is_kernel and value.__module__ == found.name and not value.signatures:
+            print(f"{found.name}.{name}")
+"""
+
+
+def test_the_image_compiles_every_kernel_but_that_for_python_matrices(pytestconfig):
+    unloaded = subprocess.check_output([sys.executable, "-c", UNLOADED], cwd=pytestconfig.rootpath, text=True)
+    assert unloaded.split() == ["pipeline.objects.matrices._recode"]
