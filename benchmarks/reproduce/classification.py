@@ -23,7 +23,7 @@ def top(norm: int) -> Callable[[int], Any]:
     return lambda _: TopK(PATTERNS, norm)
 
 
-DECAY = {"utility": "decay", "max_norm": 7, "equal_weights": True}
+DECAY: dict[str, Any] = {"utility": "decay", "max_norm": 7, "equal_weights": True}
 FEATURES = {
     **{f"frequency, norm {norm}": sampled(max_norm=norm) for norm in NORMS},
     **{

@@ -25,7 +25,7 @@ LINES = {
 
 def run(data: Path) -> None:
     figure, axes = panels(2, 2, sharex=True)
-    failures = defaultdict(list)
+    failures: dict[str, list[str]] = defaultdict(list)
     for column, (name, support) in enumerate(SUPPORTS.items()):
         population = Population(data, name)
         truth = population.frequent(support)

@@ -43,7 +43,7 @@ class TopK:
     def transform(self, sequences: Sequences) -> Any:
         """A column for each pattern: 1 where a sequence contains it."""
         starts, after = _jumps(sequences, max(self._items, 1 + max(map(max, sequences))))
-        places = {(): starts}
+        places: dict[tuple[int, ...], Any] = {(): starts}
         for pattern in self.counts_:
             places[pattern] = after[places[pattern[:-1]], pattern[-1]]
         return np.array([places[pattern] > 0 for pattern in self.counts_]).T
