@@ -67,7 +67,7 @@ services:
     ports: ["127.0.0.1:9090:9090"]
     volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
     healthcheck:
-      test: [CMD, promtool, check, ready]
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
       interval: 10s
       start_period: 30s
 
