@@ -193,6 +193,7 @@ def _stream(name: str, table: dict[str, Any]) -> StreamSettings:
         kind = str(table.pop("kind", None))
         require(kind in KINDS, 'set kind = "itemsets" or kind = "sequences"')
         settings = parse_settings(KINDS[kind], table)
+        _ = settings.basket_gap_us  # raises if no moving window can have this gap
         _require_topic("topic", settings.topic)
         _require_topic("output", settings.output)
     except SettingsError as error:

@@ -6,7 +6,7 @@ import numpy as np
 
 from patternstream.api import sample_patterns
 from pipeline.kernels import Floats
-from pipeline.objects.matching import find_matches, whole_sequences
+from pipeline.objects.matching import as_sequences, find_matches, whole_sequences
 from pipeline.records.rendering import contents_of
 from pipeline.reports import PatternReport
 from pipeline.sequences.exact import count_by_norm
@@ -31,8 +31,13 @@ def count_common_subsequences(first: Any, second: Any, max_norm: int | None = No
     return _count([first, second], max_norm)
 
 
-def _count(sequences: list[Any], max_norm: int | None) -> list[int]:
-    require(max_norm is None or max_norm >= 0, f"max_norm = {max_norm} is below 0: raise it, or leave it out")
+def _count(sequences: list[Any], max_norm: Any) -> list[int]:
+    if max_norm == "none":
+        max_norm = None
+    is_count = isinstance(max_norm, int | np.integer) and max_norm >= 0
+    require(
+        max_norm is None or is_count, f"max_norm = {max_norm!r} is no count of items: leave it out for all"
+    )
     first, *others = contents_of(*whole_sequences(sequences))
     return count_by_norm(first, others[0] if others else None, max_norm)
 
@@ -46,10 +51,12 @@ def outlier_scores(sequences: Any, sample: PatternReport | None = None, **settin
     >>> int(scores.argmax())
     99
     """
+    sequences = as_sequences(sequences)
     if sample is None:
-        sample = sample_patterns(sequences := list(sequences), **settings)
+        sample = sample_patterns(sequences, **settings)
     else:
         require(not settings, "the sample is already drawn: drop the settings, or the sample")
+    require(sample.draws, f"the sample is empty, so nothing is unusual: {sample.reason}")
     size, rows, columns = find_matches(sequences, [each.pattern for each in sample.patterns])
     draws = np.array([each.draws for each in sample.patterns], np.float64)
-    return 1 - np.bincount(rows, draws[columns], size) / max(sample.draws, 1)
+    return 1 - np.bincount(rows, draws[columns], size) / sample.draws

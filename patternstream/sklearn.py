@@ -14,7 +14,7 @@ except ImportError as error:
     raise ImportError("patternstream.sklearn needs scikit-learn: pip install scikit-learn") from error
 
 from patternstream.api import sample_patterns
-from pipeline.objects.matching import find_matches
+from pipeline.objects.matching import as_sequences, find_matches
 from pipeline.reports import PatternReport
 from pipeline.reports.text import pattern_text
 from pipeline.settings.errors import require
@@ -58,7 +58,7 @@ class PatternFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        sequences, settings = _sequences(X), self.get_params(deep=False)
+        sequences, settings = as_sequences(X), self.get_params(deep=False)
         random = check_random_state(settings.pop("random_state"))
 
         def sample(records: list[Any], **overrides: Any) -> PatternReport:
@@ -85,17 +85,10 @@ class PatternFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        size, rows, columns = find_matches(_sequences(X), self.patterns_)
+        size, rows, columns = find_matches(as_sequences(X), self.patterns_)
         places = rows.astype(np.int32), columns.astype(np.int32)  # liblinear takes no wider ones
         return csr_matrix((np.ones(len(rows)), places), shape=(size, len(self.patterns_)))
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         check_is_fitted(self)
         return np.array(list(map(pattern_text, self.patterns_)), object)
-
-
-def _sequences(given: Any) -> list[Any]:
-    if hasattr(given, "columns"):
-        require(len(given.columns) == 1, "give the one column that holds the sequences, not the whole frame")
-        given = given[given.columns[0]]
-    return list(given.to_list() if hasattr(given, "to_list") else given)

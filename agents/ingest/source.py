@@ -16,7 +16,7 @@ from agents.kafka.cluster import Cluster
 from agents.kafka.errors import failure
 from agents.kafka.options import reader_options
 from agents.trouble import Trouble
-from pipeline.decoding.messages import Messages
+from pipeline.decoding.messages import Messages, highest_by_partition
 from pipeline.log.writing import Covered
 
 _FETCH_SECONDS = 0.05
@@ -102,12 +102,14 @@ class Source:
             events = [event for event in events if not event.error()]
         partitions = np.fromiter(map(Message.partition, events), np.int32, len(events))
         offsets = np.fromiter(map(Message.offset, events), np.int64, len(events))
-        last = np.full(partitions.max(initial=0) + 1, -1)
-        np.maximum.at(last, partitions, offsets)
-        for partition in np.flatnonzero(last >= 0).tolist():
-            reached[partition] = max(reached.get(partition, 0), int(last[partition]) + 1)
+        stamps = np.fromiter(map(itemgetter(1), map(Message.timestamp, events)), np.int64, len(events))
+        for partition, last in highest_by_partition(partitions, offsets).items():
+            reached[partition] = max(reached.get(partition, 0), last + 1)
+        newest = highest_by_partition(partitions, 1000 * stamps.clip(0, time.time_ns() // 1_000_000))
         covered = [
-            Covered(partition, self.positions[partition], end, partition in self._unopened)
+            Covered(
+                partition, self.positions[partition], end, partition in self._unopened, newest.get(partition)
+            )
             for partition, end in reached.items()
             if end > self.positions[partition] or partition in self._unopened
         ]
@@ -118,9 +120,8 @@ class Source:
         if nulls := values.count(None):
             present = [value is not None for value in values]
             events, values = list(compress(events, present)), list(compress(values, present))
-            partitions, offsets = partitions[present], offsets[present]
+            partitions, offsets, stamps = partitions[present], offsets[present], stamps[present]
         self._adapt_fetch_size(values)
-        stamps = np.fromiter(map(itemgetter(1), map(Message.timestamp, events)), np.int64, len(events))
         keys: Any = cache(lambda: list(map(Message.key, events)))
         return Fetch(Messages(values, partitions, offsets, stamps, keys), covered, nulls)
 
@@ -145,7 +146,7 @@ class Source:
         raise failure(error, f"read {self._topic} in group {self._group}")
 
     def mark_logged(self, covered: list[Covered]) -> None:
-        for partition, _, end, _ in covered:
+        for partition, _, end, *_ in covered:
             self.positions[partition] = end
             self._unopened.discard(partition)
 

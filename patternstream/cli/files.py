@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,7 +47,7 @@ def _file_options(command: Command) -> Command:
 
 
 def _read(
-    files: Sequence[str], file_format: str | None, skip_bad: bool, collector: "Collector", moving: bool
+    files: Sequence[str], file_format: str | None, collector: "Collector", moving: bool
 ) -> tuple["Records", "Records"]:
     """The records, and the same in order with baskets joined."""
     from pipeline.files.mining import merged_rows
@@ -56,16 +57,18 @@ def _read(
     gc.set_threshold(200_000, 10, 10)  # reading makes many lists and no cycles
     with progress_bar("Reading", "rows") as progress:
         records = load(files, file_format, collector, progress)
-    rows = merged_rows(records, collector, moving)
+    return records, merged_rows(records, collector, moving)
+
+
+def _account_for_rows(collector: "Collector", skip_bad: bool) -> None:
     for line in collector.bad.lines():
         note(line)
     if collector.bad.totals and not skip_bad:
         raise Failure("some rows are bad: mend them, or add --skip-bad")
     if collector.without_id:
         note(f"Skipped {collector.without_id:,} rows that have no id.")
-    if collector.filtered and not len(rows):
+    if 0 < collector.rows == collector.filtered:
         note(f"None of the {collector.filtered:,} rows passes `where`.")
-    return records, rows
 
 
 def _print_tables(reports: Iterator[Report], top: int) -> None:
@@ -110,7 +113,8 @@ def _mining_command(name: str, kind: type[StreamSettings], summary: str) -> clic
         from pipeline.files.mining import reports_of
 
         collector = Collector(settings, files)
-        reports = reports_of(_read(files, file_format, skip_bad, collector, moving)[1], collector, moving)
+        reports = reports_of(_read(files, file_format, collector, moving)[1], collector, moving)
+        _account_for_rows(collector, skip_bad)
         if as_json:
             for report in reports:
                 print_json(report)
@@ -174,9 +178,12 @@ def send(
     start_logging(logging.WARNING)
     collector = Collector(source, files)
     collector.tested = {} if stream.tested_fields else None
-    records, rows = _read(files, file_format, skip_bad, collector, moving=True)
+    records, rows = _read(files, file_format, collector, moving=True)
     if stream.basket_gap_us is not None and Reason.TOO_MANY_ITEMS not in collector.bad.totals:
         rows = in_order(records)  # the worker merges them
-    with progress_bar("Sending", "records", len(rows)) as progress:
-        feed(configured.kafka, stream.topic, shape(rows, collector, stream), progress)
-    note(f"Sent {len(rows):,} records to {stream.topic}.")
+    blocks = shape(rows, collector, stream, time.time_ns() // 1000)
+    _account_for_rows(collector, skip_bad)
+    total = sum(len(block.values) for block in blocks)
+    with progress_bar("Sending", "records", total) as progress:
+        feed(configured.kafka, stream.topic, blocks, progress)
+    note(f"Sent {total:,} records to {stream.topic}.")

@@ -29,7 +29,10 @@ class Decoded(NamedTuple):
     message: Longs  # for each record, the message that it came from
     rejections: list[Rejection]
     filtered: int
-    newest: dict[int, int]  # by partition, and of filtered records too: they show how far time has got
+    newest: dict[int, int]  # by partition; a filtered record's stated time counts too
+    filtered_stamps: dict[
+        int, int
+    ]  # by partition: the newest timestamp of a filtered record that states none
 
 
 def decode_messages(
@@ -58,13 +61,16 @@ def decode_messages(
         for row in rejected
     ]
     sound = packed.faults == 0
-    newest = _newest_by_partition(partitions[sound], times[sound])
+    passing = sound & ~packed.wanted & ~packed.stated
+    newest, stamped = (
+        highest_by_partition(partitions[rows], times[rows]) for rows in (sound ^ passing, passing)
+    )
     filtered = int((~packed.wanted).sum())
-    return Decoded(packed.accepted(), origin[sound & packed.wanted], rejections, filtered, newest)
+    return Decoded(packed.accepted(), origin[sound & packed.wanted], rejections, filtered, newest, stamped)
 
 
-def _newest_by_partition(partitions: Ints, times: Longs) -> dict[int, int]:
+def highest_by_partition(partitions: Ints, values: Longs) -> dict[int, int]:
     nothing = np.iinfo(np.int64).min
-    newest = np.full(partitions.max(initial=0) + 1, nothing)
-    np.maximum.at(newest, partitions, times)
-    return {partition: time for partition, time in enumerate(newest.tolist()) if time != nothing}
+    highest = np.full(partitions.max(initial=0) + 1, nothing)
+    np.maximum.at(highest, partitions, values)
+    return {partition: value for partition, value in enumerate(highest.tolist()) if value != nothing}

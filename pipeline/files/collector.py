@@ -17,6 +17,7 @@ from pipeline.files.bad_rows import BadRows
 from pipeline.files.dates import read_spelt_times
 from pipeline.files.sources import InputError
 from pipeline.kernels import Bools, Bytes, Floats, Longs
+from pipeline.limits import EARLIEST_US
 from pipeline.records.columns import ROW_ORDER, STATED_TIME, Records
 from pipeline.records.vocabulary import Dictionary
 from pipeline.settings import SequenceSettings, StreamSettings
@@ -39,12 +40,14 @@ class Collector:
         self._names = names
         self.file = 0  # the place in `names` of the file being read
         self.rows = self.filtered = self.without_id = 0
+        self.newest_filtered = EARLIEST_US  # a row that fails `where` still shows that time has passed
         # `send` sets this to {}, to pass on the values that `where` tested.
         self.tested: dict[Origin, tuple[Any, ...]] | None = None
         self._chunks: list[Records] = []
         # A table's dates are read at the end, because only all of them together tell day from month.
         self._spelt: defaultdict[Any, int] = defaultdict(count().__next__)
         self._spelt_chunks: list[Records] = []
+        self._filtered_codes: set[int] = set()
 
     @property
     def field_paths(self) -> list[str]:
@@ -58,6 +61,7 @@ class Collector:
 
     def add(self, packed: Packed, lines: Longs) -> None:
         self._chunks.append(self._accept(packed, lines))
+        self.newest_filtered = int(_filtered_times(packed).max(initial=self.newest_filtered))
 
     def add_unnamed(
         self, field: str, values: Sequence[Any], lines: Longs, faults: Bytes | None = None
@@ -82,6 +86,7 @@ class Collector:
             self._time_codes(joined_times(fields, settings.time_fields)) if timed else np.full(size, MISSING)
         )
         packed = pack(fields, settings, self.dictionary, times=times, no_items_is_empty=True)
+        self._filtered_codes.update(np.unique(_filtered_times(packed)).tolist())
         nameless = packed.wanted & (packed.faults == Reason.NO_ID)
         packed.wanted[nameless] = False
         self.without_id += int(nameless.sum())
@@ -119,9 +124,12 @@ class Collector:
 
     def _with_spelt_times(self) -> Records:
         records = Records.concatenate(self._spelt_chunks)
-        if not len(records):
+        if not self._spelt:
             return records
-        times = read_spelt_times(list(self._spelt), self.settings)[records.time]
+        by_code = read_spelt_times(list(self._spelt), self.settings)
+        passed = by_code[list(self._filtered_codes)]
+        self.newest_filtered = int(passed[np.isfinite(passed)].max(initial=self.newest_filtered))
+        times = by_code[records.time]
         readable = np.isfinite(times)
         records = replace(records, time=np.where(readable, times, 0).astype(np.int64))
         return self._without(records, ~readable, Reason.BAD_TIME)
@@ -131,6 +139,10 @@ class Collector:
             return records
         self.bad.add(records, rows, [reason] * len(rows))
         return records.take(np.flatnonzero(~bad))
+
+
+def _filtered_times(packed: Packed) -> Longs:
+    return packed.records.time[~packed.wanted & packed.stated]
 
 
 def origins(records: Records) -> list[Origin]:

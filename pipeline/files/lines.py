@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from itertools import repeat
 from typing import IO
 
 import numpy as np
@@ -23,9 +24,11 @@ _SPMF_NOTES = ("@", "#", "%")
 _NOT_FIMI = re.compile(r"[,;\0]|(?<!\S)-2\s*$|^\s*[\[{]")
 
 
-def blocks_of_lines(stream: IO[bytes], name: str) -> Iterator[tuple[list[str], Longs]]:
+def blocks_of_lines(
+    stream: IO[bytes], name: str, errors: str = "strict"
+) -> Iterator[tuple[list[str], Longs]]:
     """The lines that are not blank, with their numbers."""
-    text, first = io.TextIOWrapper(stream, "utf-8-sig"), 1
+    text, first = io.TextIOWrapper(stream, "utf-8-sig", errors), 1
     while block := text.read(_BLOCK_CHARACTERS):
         rest = text.readline(_LONGEST_LINE)
         lines = (block + rest).removesuffix("\n").split("\n")
@@ -38,12 +41,15 @@ def blocks_of_lines(stream: IO[bytes], name: str) -> Iterator[tuple[list[str], L
 
 def read_json_lines(stream: IO[bytes], name: str, collector: Collector) -> Iterator[None]:
     decoder = DocumentDecoder(collector.settings)
-    for lines, numbers in blocks_of_lines(stream, name):
+    # Bytes that are not UTF-8 pass through, so that they spoil only their own line.
+    for lines, numbers in blocks_of_lines(stream, name, "surrogateescape"):
         if lines and numbers[0] == 1 and lines[0].strip() in ("[", "{"):
             raise InputError(
                 f"{name} spreads its JSON over many lines: write a record a line, as `jq -c` does"
             )
-        packed, line, sources = decoder.decode(list(map(str.encode, lines)), collector.dictionary)
+        packed, line, sources = decoder.decode(
+            list(map(str.encode, lines, repeat("utf-8"), repeat("surrogateescape"))), collector.dictionary
+        )
         if 2 * len(rejected := packed.rejected_rows) > len(line) and not collector.bad.hint:
             collector.bad.hint = fields_hint(bytes(sources[row]) for row in rejected)
         collector.add(packed, numbers[line])

@@ -38,4 +38,5 @@ def reports_of(rows: Records, collector: Collector, moving: bool) -> Iterator[Re
         return
     window = MovingWindow(settings, settings.kind, collector.dictionary)
     window.add(rows)
+    window.pass_time(collector.newest_filtered)
     yield from window.settle()

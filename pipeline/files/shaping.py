@@ -1,16 +1,21 @@
 """Records as the messages that a stream expects, for `send`."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
+from pipeline.decoding.documents import DocumentDecoder
 from pipeline.decoding.packing import SEQUENCE_FIELD
+from pipeline.decoding.reasons import Reason
 from pipeline.files.collector import Collector, origins
+from pipeline.limits import MAX_CLOCK_LEAD_US
 from pipeline.records.columns import STATED_TIME, WHOLE_SEQUENCE, Records
 from pipeline.records.rendering import contents_of, names_of
-from pipeline.settings import StreamSettings
+from pipeline.records.vocabulary import Dictionary
+from pipeline.settings import SettingsError, StreamSettings
 
 _BLOCK_RECORDS = 5_000
 
@@ -21,7 +26,34 @@ class Outgoing(NamedTuple):
     times: list[int] | None  # as stated
 
 
-def shape(records: Records, collector: Collector, stream: StreamSettings) -> Iterator[Outgoing]:
+def shape(records: Records, collector: Collector, stream: StreamSettings, now_us: int) -> list[Outgoing]:
+    """Each message is tried on the stream's own decoder. One that a worker would reject is a bad row."""
+    decoder, sound = DocumentDecoder(stream), []
+    for block, outgoing in _blocks(records, collector, stream):
+        packed = decoder.decode(outgoing.values, Dictionary.empty()).packed
+        if not packed.wanted.all():
+            raise SettingsError(
+                "the stream's `where` tests a field that `send` rewrites (items, id or time), so its "
+                "worker would drop these records: produce them to the topic as they are"
+            )
+        packed.blame(packed.stated & (packed.records.time > now_us + MAX_CLOCK_LEAD_US), Reason.FUTURE_TIME)
+        rejected = packed.rejected_rows
+        collector.bad.add(block, rejected, packed.faults[rejected].tolist())
+        good = (packed.faults == 0).tolist()
+        values, keys, times = outgoing
+        sound.append(
+            Outgoing(
+                list(compress(values, good)),
+                list(compress(keys, good)),
+                times and list(compress(times, good)),
+            )
+        )
+    return sound
+
+
+def _blocks(
+    records: Records, collector: Collector, stream: StreamSettings
+) -> Iterator[tuple[Records, Outgoing]]:
     """The collector has applied the stream's `where`, and kept the values that the worker will test again."""
     dictionary, source = collector.dictionary, collector.settings
     for first in range(0, len(records), _BLOCK_RECORDS):
@@ -41,7 +73,10 @@ def shape(records: Records, collector: Collector, stream: StreamSettings) -> Ite
         timed = bool(block.flags[0] & STATED_TIME)
         if timed:
             _fill_times(documents, stream.time_fields, block)
-        yield Outgoing(list(map(msgspec.json.encode, documents)), ids, block.time.tolist() if timed else None)
+        yield (
+            block,
+            Outgoing(list(map(msgspec.json.encode, documents)), ids, block.time.tolist() if timed else None),
+        )
 
 
 def _fill(documents: list[dict[str, Any]], path: str, values: list[Any]) -> None:
@@ -49,7 +84,9 @@ def _fill(documents: list[dict[str, Any]], path: str, values: list[Any]) -> None
     for document, value in zip(documents, values, strict=True):
         if value is not None:
             for parent in parents:
-                document = document.setdefault(parent, {})
+                if not isinstance(document.get(parent), dict):
+                    document[parent] = {}
+                document = document[parent]
             document[leaf] = value
 
 

@@ -31,6 +31,9 @@ class Span(Struct, array_like=True):
     rows: Natural
     newest: Time | None
     opens: bool  # it starts at the earliest offset that the source had
+    # Message timestamps, which show progress only in a stream whose records state no times.
+    filtered_stamp: Time | None = None  # the newest among records that fail `where`
+    any_stamp: Time | None = None  # the newest among all messages, bad and null ones too
 
 
 class Fetched(Struct, array_like=True, tag=1):
@@ -57,6 +60,9 @@ class SourceState(Struct):
 
     mark: Mark | None = None  # all before it has been applied
     newest: Time | None = None
+    filtered_stamp: Time | None = None
+    any_stamp: Time | None = None
+    states_times: bool = False
     end: Natural = 0
     quiet_at: int | None = None  # the end offset at which it was last found quiet
     skipped_to: int | None = None  # a span began here, past the mark, and the gap is not yet filled

@@ -9,7 +9,7 @@ from pipeline.decoding.reasons import Rejection
 from pipeline.log.checks import records_for
 from pipeline.log.formats import Entry, Fetched, Mark, Parked, Silence, SourceState, decode_keys
 from pipeline.log.progress import Progress
-from pipeline.records.columns import Records
+from pipeline.records.columns import STATED_TIME, Records
 from pipeline.records.damage import expect
 from pipeline.reports import Report
 from pipeline.windows.moving import MovingWindow
@@ -48,7 +48,8 @@ class LoggedStream:
 
     def publish_due(self) -> Iterator[Output]:
         quiet = self.progress.is_quiet
-        watermark = self.progress.slowest_time - self.window.settings.lateness_us
+        watermark = self.progress.slowest[0] - self.window.settings.lateness_us
+        self.window.pass_time(self.progress.newest_time)
         while self.parked and (quiet or self.parked[0].earliest < watermark):
             parked = heapq.heappop(self.parked)
             yield from self.window.advance(parked.earliest)
@@ -64,7 +65,8 @@ class LoggedStream:
         fresh, first = [], 0
         for span in entry.spans:
             end = first + span.rows
-            if (mark := self.progress.accept(span)) is not None:
+            states_times = bool((records.flags[first:end] & STATED_TIME).any())
+            if (mark := self.progress.accept(span, states_times)) is not None:
                 repeated = _count_before(records[first:end], mark) if mark > span.start else 0
                 fresh.append(range(first + repeated, end))
             first = end
@@ -75,7 +77,7 @@ class LoggedStream:
         if len(self.window.waiting) < WAITING_BUDGET:
             return False
         earliest = int(records.time[rows.start : rows.stop].min())
-        if earliest <= self.progress.slowest_time:
+        if earliest <= self.progress.slowest[0]:
             return False
         heapq.heappush(self.parked, Parked(earliest, self.through, rows.start, rows.stop))
         return True

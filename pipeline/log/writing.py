@@ -23,6 +23,7 @@ class Covered(NamedTuple):
     start: int
     end: int
     opens: bool
+    stamp: int | None = None  # the newest timestamp among its messages
 
 
 def entries_of(
@@ -40,8 +41,17 @@ def entries_of(
         records, message = records.take(order), message[order]
     rows = np.bincount(records.partition, minlength=max(covered).partition + 1).tolist()
     spans = [
-        Span(partition, (start, 0), (end, 0), rows[partition], decoded.newest.get(partition), opens)
-        for partition, start, end, opens in sorted(covered)
+        Span(
+            partition,
+            (start, 0),
+            (end, 0),
+            rows[partition],
+            decoded.newest.get(partition),
+            opens,
+            decoded.filtered_stamps.get(partition),
+            stamp,
+        )
+        for partition, start, end, opens, stamp in sorted(covered)
     ]
     # A loop, since a nested function that called itself would keep the dictionary until a full collection.
     pieces = [(spans, records, message)]
@@ -71,5 +81,5 @@ def _halve(spans: list[Span], records: Records) -> tuple[list[Span], list[Span]]
     (span,) = spans
     middle = len(records) // 2
     mark = int(records.offset[middle]), int(records.place[middle])
-    first = replace(span, end=mark, rows=middle, newest=int(records.time[:middle].max()))
+    first = replace(span, end=mark, rows=middle, newest=int(records.time[:middle].max()), filtered_stamp=None)
     return [first], [replace(span, start=mark, rows=span.rows - middle, opens=False)]

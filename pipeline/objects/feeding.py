@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from pipeline.decoding.reasons import Rejection
@@ -37,9 +38,14 @@ class FedWindow:
                 )
             self._untimed = is_untimed(records)
         self._rows += collector.rows
-        late = self._window.add(records)
-        # Records with no time are in order as they come, so nothing is waited for.
-        watermark = NEVER if self._untimed else self._window.position.newest - self._settings.lateness_us
+        late = self._window.add(replace(records, time=records.offset) if self._untimed else records)
+        if self._untimed is False:
+            self._window.pass_time(collector.newest_filtered)
+        newest, gap_us = self._window.position.newest, self._settings.basket_gap_us
+        if not self._untimed:
+            watermark = newest - self._settings.lateness_us
+        else:  # records are in order as they come, and only the newest one's basket can still grow
+            watermark = NEVER if gap_us is None else newest + gap_us
         return self._finals(self._window.advance(watermark), late)
 
     def flush(self) -> list[Report]:

@@ -22,8 +22,8 @@ def add_frame(native: Any, collector: Collector, first: int) -> None:
     frame = nw.from_native(native, eager_only=True)
     header, lines = frame.columns, first + np.arange(len(frame))
     if isinstance(settings, ItemsetSettings):
-        if not settings.id_fields and settings.items not in header and _is_one_hot(flags := frame.to_numpy()):
-            add_matrix(flags, header, collector, first)
+        if not settings.id_fields and settings.items not in header and _is_one_hot(frame):
+            add_matrix(_flags(frame), header, collector, first)
             return
     elif SEQUENCE_FIELD in header and settings.items not in header:
         columns = {name: _values(frame[name]) for name in header if name in collector.field_paths}
@@ -38,8 +38,13 @@ def add_frame(native: Any, collector: Collector, first: int) -> None:
     collector.add_table(columns, lines)
 
 
-def _is_one_hot(flags: Any) -> bool:
-    return bool(flags.dtype.kind in "biuf" and ((flags == 0) | (flags == 1)).all())
+def _is_one_hot(frame: Any) -> bool:
+    numeric = all(kind == nw.Boolean or kind.is_numeric() for kind in frame.schema.dtypes())
+    return numeric and bool(np.isin(_flags(frame), (0, 1)).all())
+
+
+def _flags(frame: Any) -> Any:
+    return frame.select(nw.all().cast(nw.Float32).fill_null(0)).to_numpy().astype(np.float32)
 
 
 def _values(series: Any) -> Any:
@@ -61,6 +66,8 @@ def _values(series: Any) -> Any:
         values = (np.where(missing, 0, numbers).astype(np.int64) if whole else numbers).tolist()
     else:
         values = series.to_list()
+        if series.dtype == nw.String:  # as in a CSV file, an empty cell is missing
+            missing = missing | (series.fill_null("") == "").to_numpy()
     for row in np.flatnonzero(missing).tolist():
         values[row] = None
     return values

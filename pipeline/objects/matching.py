@@ -18,6 +18,14 @@ from pipeline.sequences.draws import Patterns
 from pipeline.sequences.store import SequenceStore
 from pipeline.sequences.trie import Trie
 from pipeline.settings import SequenceSettings
+from pipeline.settings.errors import require
+
+
+def as_sequences(given: Any) -> list[Any]:
+    if hasattr(given, "columns"):
+        require(len(given.columns) == 1, "give the one column that holds the sequences, not the whole frame")
+        given = given[given.columns[0]]
+    return list(given.to_list() if hasattr(given, "to_list") else given)
 
 
 def whole_sequences(sequences: Any) -> tuple[Records, Dictionary]:

@@ -61,7 +61,7 @@ class SequenceEngine:
         report.draws, report.heaviest_share = len(drawn.starts) - 1, urn.heaviest_share
         if report.draws < settings.draws:
             report.reason = (
-                f"only {report.draws:,} of {report.tries:,} tries were kept: lower min_count or max_norm"
+                f"only {report.draws:,} of {report.tries:,} tries were kept: {_why_rare(settings)}"
             )
         if report.draws:
             trie = Trie.of(drawn, dictionary.items.code_limit)
@@ -110,3 +110,11 @@ class SequenceEngine:
     def _forget(self) -> None:
         self.store = SequenceStore(self._settings.gap_us)
         self.counts = SubsequenceCounts(Scale.of(self._settings))
+
+
+def _why_rare(settings: SequenceSettings) -> str:
+    if settings.min_count > 1:
+        return "lower min_count, or max_norm"
+    if settings.measure == "squared":
+        return "few patterns are shared, so lower max_norm or set equal_weights"
+    return "the negative sequences hold nearly every pattern of the positive ones, so raise max_norm"

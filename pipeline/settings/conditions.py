@@ -17,6 +17,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
 }
 _COMPARISON = re.compile(r"\s*([^=!<>]+?)\s*(==|!=|<=|>=|<|>|=)\s*(\"[^\"]*\"|'[^']*'|[^=!<>]+?)\s*")
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -25,6 +26,11 @@ def as_text(value: object) -> str:
     if value is None:
         return "null"
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _spaced_time(text: str) -> str:
+    """ISO 8601 with a T or a space compares alike."""
+    return f"{text[:10]} {text[11:]}" if _ISO_TIME.match(text) else text
 
 
 def _as_number(text: str) -> int | float | None:
@@ -44,7 +50,9 @@ class Condition(NamedTuple):
         """Numbers compare as numbers and all else as text. A list passes if any element does."""
         if isinstance(value, list):
             return any(map(self.holds, value))
-        text = as_text(value)
+        if isinstance(value, bool):
+            return self.compare(as_text(value), self.text.lower())
+        text = _spaced_time(as_text(value))
         if self.number is not None and (number := _as_number(text)) is not None:
             return self.compare(number, self.number)
         if self.number is not None or value is None:
@@ -61,9 +69,9 @@ def parse_condition(text: str) -> Condition:
         )
     field, symbol, value = match.groups()
     if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
-        return Condition(field, _OPERATORS[symbol], value[1:-1], None)
-    return Condition(field, _OPERATORS[symbol], value, _as_number(value))
+        return Condition(field, _OPERATORS[symbol], _spaced_time(value[1:-1]), None)
+    return Condition(field, _OPERATORS[symbol], _spaced_time(value), _as_number(value))
 
 
 def equals(field: str, text: str) -> Condition:
-    return Condition(field, operator.eq, text, _as_number(text))
+    return Condition(field, operator.eq, _spaced_time(text), _as_number(text))

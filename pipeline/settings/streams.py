@@ -52,7 +52,9 @@ class StreamSettings(Struct, kw_only=True, frozen=True, dict=True, forbid_unknow
     time_format: Annotated[str | None, about("strptime pattern, for dates that are not ISO 8601.")] = None
     timezone: Annotated[str, about("Zone of times that state none, such as Europe/Paris.")] = "UTC"
     where: Annotated[Names, about('Comparisons that a record must pass, such as "Quantity > 0".')] = ()
-    exclude: Annotated[str | int | tuple[str | int, ...], about("Items to ignore.")] = ()
+    exclude: Annotated[
+        str | int | tuple[str | int, ...], about("Items to ignore. As a flag, repeat it for each.")
+    ] = ()
     window: Annotated[Count | str, about('A number of baskets or records, or event time like "15m".')] = (
         100_000
     )
@@ -174,6 +176,9 @@ class ItemsetSettings(StreamSettings, kw_only=True, frozen=True):
     def basket_gap_us(self) -> int | None:
         if not self.id_fields:
             return None
+        require(
+            self.gap != "none", 'a moving window must close its baskets: set gap to a duration, like "1m"'
+        )
         return _BASKET_GAP_US if self.gap_us is None else self.gap_us
 
 

@@ -55,10 +55,14 @@ class MovingWindow:
             records = records.take(np.flatnonzero(~is_late))
         if len(records):
             self.position.read += int(records.merged.sum())
-            self.position.newest = max(self.position.newest, int(records.time.max()))
+            self.pass_time(int(records.time.max()))
             self.waiting.put(records)
         self._forget_unused_texts()
         return late
+
+    def pass_time(self, time: int) -> None:
+        """A record of this time has been seen, though `where` may have dropped it."""
+        self.position.newest = max(self.position.newest, time)
 
     def advance(self, watermark: int = NEVER) -> Iterator[Report]:
         """The reports that are final if no more records come before `watermark`. Read them all."""

@@ -28,7 +28,7 @@ def decoding_settings(settings: StreamSettings) -> dict[str, Any]:
 
 
 def first_run_name(settings: StreamSettings) -> str:
-    """The same for a file and for a topic that hold the same records."""
+    """The same for a file and for a topic that hold the same records and are read alike."""
     keys = set(settings.__struct_fields__) - {
         *FIELD_KEYS,
         *WORKER_KEYS,
@@ -39,7 +39,8 @@ def first_run_name(settings: StreamSettings) -> str:
         "positive",
     }
     mining = {key: getattr(settings, key) for key in sorted(keys)}
-    return digest(settings.kind, settings.extent, settings.gap_us, mining)
+    fields = decoding_settings(settings) | {"topic": None}
+    return digest(settings.kind, settings.extent, settings.gap_us, mining, fields)
 
 
 def start_engine(settings: StreamSettings, dictionary: Dictionary) -> Engine:

@@ -79,16 +79,18 @@ def test_supports_are_over_the_whole_stream_and_not_one_partition(deployment):
     assert supports == {("a",): 0.3, ("b",): 0.6}
 
 
-def test_a_long_report_comes_in_parts_that_tail_joins(deployment):
+def test_a_long_report_comes_in_parts_that_tail_joins(deployment, request):
     deployment.configure(orders=PLAIN | {"max_itemsets": 20_000})
+    command = [*COMMAND, "tail", "--json", "--config", deployment.config]
+    tail = subprocess.Popen(command, stdout=subprocess.PIPE)
+    request.addfinalizer(tail.kill)
     deployment.start_worker().ready()
     deployment.send("orders", [{"items": [f"item {number}" for number in range(14)]}])
     deployment.report_where("orders", lambda report: report["part"] == report["parts"])
     parts = deployment.reports("orders")
     assert len(parts) > 1 and sum(len(part["itemsets"]) for part in parts) == 2**14 - 1
 
-    command = [*COMMAND, "tail", "--from-start", "--json", "--config", deployment.config]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as tail:
+    with tail:  # it was started before its topic was made
         whole = json.loads(tail.stdout.readline())
         tail.terminate()
     assert tail.returncode == 0

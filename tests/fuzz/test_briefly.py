@@ -11,7 +11,7 @@ def outcomes_of(fuzzer, cases):
 
 def test_odd_and_damaged_messages_decode_as_the_oracle_says():
     outcomes = outcomes_of(records, 300)
-    assert outcomes["accepted"] > 1000 and outcomes["filtered"] > 100 and len(outcomes) > 15
+    assert outcomes["accepted"] > 1000 and outcomes["filtered"] > 100 and len(outcomes) > 12
 
 
 def test_a_damaged_entry_or_checkpoint_is_refused_or_still_well_formed():

@@ -161,3 +161,26 @@ def test_a_matrix_holds_the_columns_that_are_not_zero_once_each(make):
     cells = ([2, 1, 1, 0, 1, 1], ([0, 0, 0, 1, 1, 2], [0, 2, 2, 2, 0, 1]))
     report = mine_itemsets(make(cells), exclude=[1], **PLAIN)
     assert (report.window.size, counts(report.to_dict())) == (3, {("0",): 2, ("2",): 1, ("0", "2"): 1})
+
+
+def test_untimed_order_lines_give_the_same_baskets_however_the_calls_divide_them():
+    lines = [{"order": order, "items": item} for order in range(4) for item in "ab"]
+    window = ItemsetWindow(id="order", window=4, slide=2, **PLAIN)
+    reports = [report for line in lines for report in window.add(line)] + window.flush()
+    assert [counts(report.to_dict())["a", "b"] for report in reports] == [2, 4]
+
+
+def test_the_run_is_named_after_the_field_settings_too():
+    assert mine_itemsets(BASKETS).id != mine_itemsets(BASKETS, exclude="a").id
+
+
+def test_a_frames_booleans_times_and_blank_ids_are_read_as_people_mean_them():
+    when = pd.to_datetime(["2020-01-01 10:00", "2020-01-01 12:00", "2020-01-01 12:00", "2020-01-01 12:00"])
+    frame = pd.DataFrame(
+        {"id": ["1", "2", "3", ""], "items": list("abcd"), "ts": when, "ok": [True, True, False, True]}
+    )
+    with pytest.warns(UserWarning, match="no id"):
+        report = mine_itemsets(frame, id="id", where=["ok == True", "ts > 2020-01-01 11:00"], **PLAIN)
+    assert counts(report.to_dict()) == {("b",): 1}
+    flags = pd.DataFrame({"a": pd.array([True, None], "boolean"), "b": [1, 1]})
+    assert counts(mine_itemsets(flags, **PLAIN).to_dict()) == {("b",): 2, ("a",): 1, ("a", "b"): 1}

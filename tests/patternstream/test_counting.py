@@ -3,10 +3,12 @@ import math
 import random
 from collections import Counter
 
+import pandas as pd
 import pytest
 
 from patternstream import (
     InputError,
+    SettingsError,
     count_common_subsequences,
     count_subsequences,
     counting,
@@ -94,3 +96,12 @@ def test_the_command_line_names_outliers_and_draws_by_label(cli):
     ]
     report = cli.report("sample", name, "--time", "row", *flags, "--utility", "0,1")
     assert [each["pattern"] for each in report["patterns"]] == [[["home"], ["cart"]]]
+
+
+def test_odd_calls_get_an_answer_or_a_clear_error():
+    assert count_subsequences(["a"], "none") == [1, 1]
+    assert outlier_scores(pd.DataFrame({"sequence": [["a"], ["a"]]})).tolist() == [0, 0]
+    with pytest.raises(SettingsError, match="no count of items"):
+        count_subsequences(["a"], 1.5)
+    with pytest.raises(SettingsError, match="min_count is above"):
+        outlier_scores([["a"]], min_count=2)

@@ -143,3 +143,42 @@ def test_public_data_gives_the_answers_of_pyfim_and_rusket(cli, data, name, supp
     report = cli.report("itemsets", data / "itemsets" / name, *flags)
     found = [itemset["count"] for itemset in report["itemsets"]]
     assert (report["thresholds"]["listed"], len(found), sum(found)) == (least, itemsets, total)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", '{"id": 1, "items": "x", "ts": 1, "n": 1}\n{"id": 2, "items": "x", "ts": 15, "n": 0}\n'),
+        ("a.csv", "id,items,ts,n\n1,x,1,1\n2,x,15,0\n"),
+    ],
+)
+def test_a_row_that_fails_where_still_makes_earlier_windows_final(cli, name, content):
+    flags = ("--id", "id", "--where", "n > 0", "--window", "10s", "--slide", "10s")
+    assert cli.report("itemsets", cli.file(name, content), *flags)["final"]
+
+
+def test_a_byte_that_is_not_utf8_spoils_only_its_own_json_line(cli):
+    name = cli.file("a.jsonl", b'{"items": "a"}\n{"items": "caf\xe9"}\n')
+    assert "a.jsonl:2: not valid JSON in UTF-8" in cli.run("itemsets", name).stderr
+    assert cli.report("itemsets", name, "--skip-bad")["window"]["size"] == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "where", "status", "message"),
+    [
+        ('{"items": "a", "ts": "2999-01-01"}', [], 1, "a:1: the time is over a minute past"),
+        (
+            json.dumps({"items": "a", "ts": 1700000001}),
+            ["ts >= 1700000000"],
+            2,
+            "a field that `send` rewrites",
+        ),
+        (" ".join(f"{'x' * 50}{n}" for n in range(9000)), [], 1, "a:1: the record is over the limit"),
+    ],
+    ids=["future", "where", "size"],
+)
+def test_send_refuses_what_the_worker_would_not_count(cli, content, where, status, message):
+    config = cli.file("c.toml", f'[streams.s]\nkind = "itemsets"\nwhere = {json.dumps(where)}\n')
+    flags = ("--format", "jsonl" if content[0] == "{" else "fimi", "--config", config, "--stream", "s")
+    result = cli.run("send", cli.file("a", content), *flags)
+    assert (result.exit_code, message in result.stderr) == (status, True), result.stderr

@@ -39,6 +39,7 @@ class Bench:
     def __init__(self, settings, partitions=1):
         self.settings = settings
         self.topic, self.read = [[] for _ in range(partitions)], [0] * partitions
+        self.stamp_ms = NOW_SECONDS * 1000  # of the messages fetched next
         self.log, self.reports, self.rejections = [], [], []
         self.stream = snapshots.start(settings, settings.kind, self._load)
 
@@ -71,10 +72,18 @@ class Bench:
         values = [self.topic[partition][offset] for partition, offset in origins]
         keys = [key] * len(values)
         decoded, dictionary = decode_values(
-            values, self.settings, keys, [p for p, _ in origins], [offset for _, offset in origins]
+            values,
+            self.settings,
+            keys,
+            [p for p, _ in origins],
+            [offset for _, offset in origins],
+            self.stamp_ms,
         )
         self.rejections += decoded.rejections
-        covered = [Covered(partition, start, end, start == 0) for partition, (start, end) in ranges.items()]
+        covered = [
+            Covered(partition, start, end, start == 0, 1000 * self.stamp_ms)
+            for partition, (start, end) in ranges.items()
+        ]
         for entry in entries_of(decoded, covered, keys, dictionary, "", self.ends):
             self.append(entry)
         for partition, (_, end) in ranges.items():

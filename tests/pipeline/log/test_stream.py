@@ -212,3 +212,32 @@ def test_only_every_kth_basket_enters_the_window(window):
         bench.restart()
     held = [sorted(int(item) for (item,) in counts(report)) for report in bench.finals]
     assert held == [[0, 3], [0, 3, 6, 9], [6, 9, 12, 15]]
+
+
+@pytest.mark.parametrize("stated", [True, False])
+def test_a_time_window_closes_while_only_filtered_records_come(stated):
+    bench = Bench(settings_of(where="type == sale", **SECONDS))
+    for time in range(1, 60, 4):
+        bench.stamp_ms = 1000 * time
+        bench.send({"items": "x", "type": "view" if time > 1 else "sale", "ts": time if stated else None})
+    assert [report["window"]["size"] for report in bench.finals] == [1, 1, 0]
+
+
+def test_a_filtered_record_with_no_time_makes_no_timed_record_late():
+    bench = Bench(settings_of(where="type == sale", **SECONDS), 2)
+    for time in range(50):
+        bench.send({"type": "ping"}, partition=time % 2)
+        bench.send(at(time, type="sale"), partition=time % 2)
+    assert [report["window"]["size"] for report in bench.finals] == [10, 20, 20, 20] and not bench.rejections
+
+
+def test_a_partition_of_bad_messages_holds_no_window_back_and_closes_none_early():
+    bench = Bench(settings_of(**SECONDS), 2)
+    for time in range(25):
+        bench.stamp_ms = 1000 * time
+        bench.send({"items": "x"}, partition=0)
+        bench.send(b"{oops", partition=1)
+    bench.stamp_ms = 1_000_000
+    for partition in range(2):
+        bench.send(b"{oops", partition=partition)
+    assert names(bench.finals) == ["00:10Z", "00:20Z"]

@@ -21,7 +21,9 @@ from pipeline.settings.conditions import parse_condition
         (SequenceSettings, {"min_norm": 3}, "raise max_norm"),
         (SequenceSettings, {"max_norm": "none", "utility": "area"}, "needs utility"),
         (SequenceSettings, {"utility": "decay"}, "needs alpha"),
-        (SequenceSettings, {"utility": [1, 2, 3]}, "one weight for each norm"),
+        (SequenceSettings, {"utility": [1, 2, 3], "max_norm": 2}, "one weight for each norm"),
+        (SequenceSettings, {"utility": lambda norm: None}, "utility = "),
+        (SequenceSettings, {"measure": "discriminative"}, "needs label"),
     ],
 )
 def test_an_impossible_setting_is_refused_with_its_remedy(kind, values, message):
