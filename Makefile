@@ -41,8 +41,9 @@ reproduce: .venv/.installed-dev
 faults: .venv/.installed-dev
 	$(BIN)/python -m tests.faults.harness $(ARGS)
 
-docs: .venv/.installed
+docs: .venv/.installed-dev
 	$(BIN)/python -m docs.write_reference
+	$(BIN)/python -m deploy.grafana.write_dashboard
 
 # Resolved in a fresh environment, so that nothing installed by hand gets pinned.
 constraints: | $(BIN)/pip

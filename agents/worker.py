@@ -67,7 +67,7 @@ def _set_up(config: Config, cluster: Cluster, health: Health) -> list[Stream]:
             )
         except Trouble as trouble:
             log.error("stream %s cannot start: %s", name, trouble)
-            health.watch(f"stream {name}").trouble = str(trouble)
+            health.watch(f"stream {name}", name).trouble = str(trouble)
     if not streams:
         raise Trouble("no stream can start")
     ensure_internal_topic(cluster, worker.log_topic, len(claims))

@@ -12,6 +12,7 @@ from agents.kafka.cluster import Cluster
 from agents.kafka.reading import Hole, RangeReader
 from agents.kafka.sending import Sender
 from agents.mining.checkpoints import CheckpointStore
+from agents.mining.holdups import HoldUpWatch
 from agents.mining.inbox import Inbox
 from agents.mining.publisher import Publisher
 from agents.monitoring import gauges, metrics
@@ -24,6 +25,10 @@ from pipeline.log.stream import LoggedStream
 
 log = logging.getLogger(__name__)
 
+_HELD_UP = (
+    "%s is held up: event time stands still in source partition %d, and %d records wait. "
+    "See that it is being read, and that its records are accepted and have advancing times"
+)
 _PATIENCE_SECONDS = 0.5
 # Another owner's trimming makes a hole that its checkpoint covers. One that stays is real.
 _TRIES_AT_A_HOLE = 3
@@ -99,7 +104,7 @@ class Miner(Supervised):
         """The agent's entries save a fetch. The offsets, and not Faust's position, say what comes next."""
         state = publisher.state
         publisher.publish(state.publish_due())
-        delivered = None
+        delivered, holdups = None, HoldUpWatch(self._config.worker.stall_seconds)
         while not self.stopping.is_set():
             due = self._log_end(state) if delivered is None else delivered[0]
             for _, value in self._log.read(state.through, due):
@@ -116,6 +121,8 @@ class Miner(Supervised):
                 self.pulse.beat()
             self._show_lag(state)
             self._watch_for_gap(state)
+            if (partition := holdups.look(state, time.monotonic())) is not None:
+                log.warning(_HELD_UP, self.part, partition, len(state.window.waiting))
             delivered = self.inbox.take(_PATIENCE_SECONDS)
         publisher.checkpoint_if_due(now=True)
 

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, TypeVar, get_args
 
 import msgspec
@@ -46,7 +47,8 @@ def _with_utility_as_weights(values: Mapping[str, Any]) -> Mapping[str, Any]:
         SequenceSettings, {key: values[key] for key in {"max_norm"} & set(values)}
     ).norm_limit
     require(limit, "a utility function needs a number for max_norm, up to 64")
-    return dict(values) | {"utility": [_plain(utility(norm)) for norm in range(1, (limit or 0) + 1)]}
+    weights = (_plain(utility(norm)) for norm in range(1, (limit or 0) + 1))
+    return dict(values) | {"utility": [float(each) if isinstance(each, Real) else each for each in weights]}
 
 
 def _plain(value: Any) -> Any:
