@@ -1,12 +1,12 @@
 """pyfim and rusket, each with the input and the algorithm that it is fastest on."""
 
 import math
-import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 from itertools import chain, count
+from timeit import timeit
 from typing import Any
 
 import fim
@@ -18,30 +18,33 @@ from benchmarks import datasets
 from benchmarks.contenders.turns import serve, task
 
 _LARGEST_DENSE = 200_000_000
+_TRIAL_ROWS = 100_000
+
+_Way = tuple[Callable[[Any], Any], Callable[[Any], Any]]
 
 
 class Miner:
     """`convert` makes the library's input, `mine` is the library's work, and `summary` reads its result."""
 
-    def __init__(self, library: str, support: float, sample: datasets.Baskets) -> None:
-        self._is_pyfim, self._size = library == "pyfim", len(sample)
-        least = _least(support, len(sample))
-        ways: list[tuple[Callable[[Any], Any], Callable[[Any], Any]]]
+    def __init__(self, library: str, support: float, rows: datasets.Baskets) -> None:
+        self._is_pyfim, self._size = library == "pyfim", len(rows)
+        trial, with_dense = rows[:_TRIAL_ROWS], len(rows) * max(map(max, filter(None, rows))) < _LARGEST_DENSE
+        seconds = [_seconds(mine, convert(trial)) for convert, mine in self._ways(support, len(trial), with_dense)]
+        self.convert, self.mine = self._ways(support, len(rows), with_dense)[seconds.index(min(seconds))]
+
+    def _ways(self, support: float, size: int, with_dense: bool) -> list[_Way]:
+        least = _least(support, size)
         if self._is_pyfim:
             # Without an empty basket, pyfim leaves out an item that is in every basket.
             algorithms = (fim.fpgrowth, fim.eclat)
-            ways = [(lambda rows: [*rows, []], partial(each, supp=-least, report="a")) for each in algorithms]
-        else:
-            inputs = [datasets.as_matrix]
-            if len(sample) * max(map(max, filter(None, sample))) < _LARGEST_DENSE:
-                inputs.append(lambda rows: datasets.as_matrix(rows).toarray().astype(bool))
-            options = {"min_support": (least - 0.5) / len(sample), "use_colnames": False}
-            ways = [
-                (convert, partial(each, **options))
-                for convert in inputs
-                for each in (rusket.fpgrowth, rusket.eclat)
-            ]
-        self.convert, self.mine = min(ways, key=lambda way: _seconds(way[1], way[0](sample)))
+            return [(lambda rows: [*rows, []], partial(each, supp=-least, report="a")) for each in algorithms]
+        inputs = [datasets.as_matrix, lambda rows: datasets.as_matrix(rows).toarray().astype(bool)]
+        options = {"min_support": (least - 0.5) / size, "use_colnames": False}
+        return [
+            (convert, partial(each, **options))
+            for convert in inputs[: 1 + with_dense]
+            for each in (rusket.fpgrowth, rusket.eclat)
+        ]
 
     def summary(self, found: Any) -> list[int]:
         return _pyfim_summary(found) if self._is_pyfim else _rusket_summary(found, self._size)
@@ -83,9 +86,9 @@ def _least(support: float, size: int) -> int:
 
 
 def _seconds(mine: Callable[[Any], Any], given: Any) -> float:
-    began = time.perf_counter()
-    mine(given)
-    return time.perf_counter() - began
+    """The better of two runs, unless the first takes so long that warming up is no part of it."""
+    first = timeit(partial(mine, given), number=1)
+    return first if first > 1 else min(first, timeit(partial(mine, given), number=1))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,18 @@ Fields = Callable[[str], Sequence[Any]]
 _MISSING = object()
 
 
+class Absent(list[None]):
+    """The values of a field that no record has. Its type spares a look at each."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__((None,))
+        self *= size
+
+
+def kinds_of(values: Sequence[Any]) -> set[type]:
+    return set(map(type, values[:1] if isinstance(values, Absent) else values))
+
+
 def is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_NESTING):

@@ -5,12 +5,13 @@ from dataclasses import replace
 from datetime import date, time
 from functools import partial
 from numbers import Integral, Real
+from types import NoneType
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from pipeline.decoding.fields import Fields, is_too_deep
+from pipeline.decoding.fields import Absent, Fields, is_too_deep, kinds_of
 from pipeline.decoding.interning import IGNORED, ITEMS, ONE_TEXT, SEQUENCE, intern_rows
 from pipeline.decoding.reasons import Reason
 from pipeline.decoding.times import UNREADABLE, read_times
@@ -101,22 +102,21 @@ def pack(
 def _items_or_sequences(fields: Fields, settings: StreamSettings) -> tuple[Sequence[Any], Bools]:
     """An event with items may have a field named `sequence` for its own ends, so items come first."""
     items = fields(settings.items)
-    if isinstance(settings, SequenceSettings) and _any_missing(items):
-        pairs = list(zip(items, fields(SEQUENCE_FIELD), strict=True))
-        whole = np.array([event is None and sequence is not None for event, sequence in pairs], np.bool_)
-        return [sequence if event is None else event for event, sequence in pairs], whole
-    return items, np.zeros(len(items), np.bool_)
-
-
-def _any_missing(values: Sequence[Any]) -> bool:
-    return type(None) in set(map(type, values))
+    if not isinstance(settings, SequenceSettings) or NoneType not in (kinds := kinds_of(items)):
+        return items, np.zeros(len(items), np.bool_)
+    sequences = fields(SEQUENCE_FIELD)
+    if kinds == {NoneType} and NoneType not in kinds_of(sequences):
+        return sequences, np.ones(len(items), np.bool_)
+    pairs = list(zip(items, sequences, strict=True))
+    whole = np.array([event is None and sequence is not None for event, sequence in pairs], np.bool_)
+    return [sequence if event is None else event for event, sequence in pairs], whole
 
 
 def _all_hold(conditions: Sequence[Condition], tested: list[Sequence[Any]], size: int) -> tuple[Bools, Bools]:
     wanted, too_deep = np.ones(size, np.bool_), np.zeros(size, np.bool_)
     for condition, values in zip(conditions, tested, strict=False):
-        kinds = set(map(type, values))
-        if kinds <= {str, type(None)} or kinds <= {int, type(None)}:
+        kinds = kinds_of(values)
+        if kinds <= {str, NoneType} or kinds <= {int, NoneType}:
             verdicts = {value: condition.holds(value) for value in set(values)}
             wanted &= np.fromiter(map(verdicts.__getitem__, values), np.bool_, size)
             continue
@@ -134,7 +134,7 @@ def _join_fields(
     odd_rows: set[int] = set()
     texts: list[Iterable[str]] = []
     for column in columns:
-        kinds = set(map(type, column))
+        kinds = kinds_of(column)
         if odd := {kind for kind in kinds if kind is bool or not issubclass(kind, allowed)}:
             odd_rows.update(row for row, part in enumerate(column) if type(part) in odd)
             column = ["" if type(part) in odd else part for part in column]
@@ -165,7 +165,7 @@ def _tuple_ids(fields: Fields, paths: tuple[str, ...]) -> Sequence[Any]:
 
 def _ids(fields: Fields, paths: tuple[str, ...], keys: Keys | None) -> Sequence[Any]:
     ids = fields(paths[0]) if len(paths) == 1 else _tuple_ids(fields, paths)
-    if keys is None or not _any_missing(ids):
+    if keys is None or NoneType not in kinds_of(ids):
         return ids
     return [
         # A key is copied for each record of its array, so one that is too long is cut to just too long.
@@ -175,6 +175,8 @@ def _ids(fields: Fields, paths: tuple[str, ...], keys: Keys | None) -> Sequence[
 
 
 def _owners(ids: Sequence[Any], packed: Packed, whole: Bools, dictionary: Dictionary) -> Ints:
+    if isinstance(ids, Absent) and whole.all():
+        return packed.records.owner
     shapes = np.where(packed.wanted, ONE_TEXT, IGNORED).astype(np.uint8)
     starts, codes, faults = intern_rows(ids, shapes, dictionary.ids)
     if len(codes) == len(ids):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pipeline.decoding.fields import kinds_of
 from pipeline.decoding.mapping import map_catching
 from pipeline.kernels import Floats
 from pipeline.limits import EARLIEST_US, LATEST_US
@@ -27,7 +28,7 @@ def iso_time(microseconds: int) -> str:
 
 def read_times(values: Sequence[Any], settings: StreamSettings) -> Floats:
     """Whole microseconds, MISSING or UNREADABLE for each value. A double is exact up to the year 2255."""
-    kinds = set(map(type, values))
+    kinds = kinds_of(values)
     if len(kinds) > 1:
         times = np.empty(len(values))
         for kind in kinds:

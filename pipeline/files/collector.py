@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.decoding.fields import Fields
+from pipeline.decoding.fields import Absent, Fields
 from pipeline.decoding.packing import Packed, field_paths, joined_times, pack
 from pipeline.decoding.reasons import Reason
 from pipeline.decoding.times import MISSING
@@ -29,7 +29,7 @@ Origin = tuple[int, int, int]
 
 
 def column_or_nothing(columns: Mapping[str, Sequence[Any]], size: int, name: str) -> Sequence[Any]:
-    return columns[name] if name in columns else [None] * size
+    return columns[name] if name in columns else Absent(size)
 
 
 class Collector:

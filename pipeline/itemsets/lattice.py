@@ -15,6 +15,9 @@ from pipeline.records.vocabulary import Vocabulary
 
 # An item in at least one basket of this many gets a bitmap over the whole window.
 _DENSE = 16
+# So do all frequent items, if baskets hold this few of them, and their pairs cost less than listing holders.
+_SHALLOW = 4
+_WORDS_PER_ITEM = 8
 _FIRST_NODES = 80_000
 _BORDER_PER_NODE = 16
 # The border holds every pair of frequent items. With more pairs than this, it is not kept.
@@ -39,7 +42,7 @@ class Lattice:
         self.grown_at = size
         self.exact_from = floor
         self._ranks = ranks_by_code(self.codes, len(item_counts))
-        self._dense = int(np.count_nonzero(item_counts[codes] >= size / _DENSE))
+        self._dense = _count_dense(size, item_counts, codes)
         self._plan = eclat.Plan(0, floor, max_size, room)
 
     @property
@@ -102,6 +105,14 @@ class Lattice:
         return eclat.walk(
             self._tree, self._plan._replace(sign=sign), len(seen), self._dense, bitmaps, holders
         )
+
+
+def _count_dense(size: int, item_counts: Ints, codes: Longs) -> int:
+    """How many of the frequent items get a bitmap over the whole window."""
+    counts, pair_words = item_counts[codes], len(codes) ** 2 * size // 128
+    if counts.sum() <= _SHALLOW * size and pair_words <= _WORDS_PER_ITEM * item_counts.sum():
+        return len(codes)
+    return int(np.count_nonzero(counts >= size / _DENSE))
 
 
 def _arrange(chains: Chains, ranks: Longs, names: list[str]) -> Table:

@@ -8,6 +8,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+from llvmlite import ir
+from numba import void
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from pipeline.itemsets.table import starts_of
@@ -20,6 +23,23 @@ def _lower_popcount(_typing: Any, word: Any) -> Any:
 
 
 popcount = cast(Callable[[np.uint64], np.uint64], intrinsic(_lower_popcount))
+
+
+def _lower_prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        options = [cgutils.int32_t(option) for option in (0, 3, 1)]  # to read, into every cache, data
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(function, [address, *options])
+
+    return void(array, index), emit
+
+
+# Starts to load an element, counted as if the array were flat.
+_prefetch = cast(Callable[[Any, int], None], intrinsic(_lower_prefetch))
+_AHEAD = 12
 
 
 class Holders(NamedTuple):
@@ -83,13 +103,23 @@ def draw_bitmaps(starts: Longs, items: Ints, codes: Ints, code_limit: int) -> Wo
     words = (baskets + 63) // 64
     bitmaps = np.empty(len(codes) * words, np.uint64)
     pending = np.empty(code_limit, np.uint64)  # never read for other codes
+    longest = 0
+    for word in range(words):
+        longest = max(longest, starts[min(64 * word + 64, baskets)] - starts[64 * word])
+    # Each basket's bit, where it opens. A loop for each basket would mispredict every basket's end.
+    openings = np.zeros(longest + 1, np.uint64)
     for word in range(words):
         for index in range(len(codes)):
             pending[codes[index]] = 0
-        for basket in range(64 * word, min(64 * word + 64, baskets)):
-            bit = np.uint64(1) << np.uint64(basket & 63)
-            for position in range(np.uint64(starts[basket]), np.uint64(starts[basket + 1])):
-                pending[np.uint32(items[position])] |= bit
+        first, end = np.uint64(starts[64 * word]), min(64 * word + 64, baskets)
+        for basket in range(64 * word, end):
+            openings[np.uint64(starts[basket]) - first] = np.uint64(1) << np.uint64(basket & 63)
+        bit = np.uint64(0)
+        for position in range(np.uint64(starts[end]) - first):
+            bit = max(bit, openings[position])
+            pending[np.uint32(items[first + position])] |= bit
+        for basket in range(64 * word, end):
+            openings[np.uint64(starts[basket]) - first] = 0
         for index in range(len(codes)):
             bitmaps[index * words + word] = pending[codes[index]]
     return bitmaps
@@ -99,8 +129,12 @@ def draw_bitmaps(starts: Longs, items: Ints, codes: Ints, code_limit: int) -> Wo
 def count_partners(holders: Holders, rank: int, found: Ints) -> None:
     """Add to `found` how often each rank shares a basket with this one."""
     starts, baskets, spans, ranks = holders
-    for index in range(np.uint64(starts[rank]), np.uint64(starts[rank + 1])):
-        basket = np.uint32(baskets[index])
+    last = starts[rank + 1] - 1
+    for index in range(starts[rank], last + 1):
+        # In a large window each holder's span, and then its ranks, would be a cache miss.
+        _prefetch(spans, 2 * widen(baskets[np.uint64(min(index + 2 * _AHEAD, last))]))
+        _prefetch(ranks, spans[np.uint32(baskets[np.uint64(min(index + _AHEAD, last))]), 0])
+        basket = np.uint32(baskets[np.uint64(index)])
         for position in range(np.uint64(spans[basket, 0]), np.uint64(spans[basket, 1])):
             found[np.uint32(ranks[position])] += 1
 

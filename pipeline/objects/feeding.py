@@ -28,7 +28,7 @@ class FedWindow:
 
     def add(self, given: Any) -> list[Report]:
         collector = Collector(self._settings, [SOURCE], self._window.dictionary)
-        records = collect(given, collector, self._rows)
+        records = collect(given, collector, self._rows).copy()  # the caller may write to its matrix again
         refuse_if_bad(collector)
         require_times(records, self._settings)
         if len(records):

@@ -10,7 +10,7 @@ from pipeline.decoding.reasons import Reason
 from pipeline.files.collector import Collector
 from pipeline.files.sources import InputError
 from pipeline.kernels import Ints, Longs, kernel
-from pipeline.limits import MAX_ITEMS
+from pipeline.limits import MAX_ITEMS, MAX_TEXT_BYTES
 from pipeline.records.columns import Records
 from pipeline.settings import ItemsetSettings, SettingsError
 
@@ -23,18 +23,29 @@ def add_matrix(matrix: Any, names: Sequence[Any] | None, collector: Collector, f
             "a matrix holds baskets and no other fields: drop `id` and `where`, or give records"
         )
     starts, columns = _nonzero_by_row(matrix)
-    # Each name goes through the rules as a basket of its own, which is empty if it is excluded.
     width = matrix.shape[1]
-    named = collector.pack_columns({settings.items: names or list(range(width))}, width)
-    if named.rejected_rows:
-        raise InputError(f"a column's name is no item: {Reason(named.faults.max()).explanation}")
-    codes = np.full(width, -1, np.int32)
-    codes[np.diff(named.records.starts) > 0] = named.records.own_items
-    records = Records.build(*_recode(starts, columns, codes))
+    if names is None and len(columns) < width:  # most columns are then empty
+        used, places = np.unique(columns, return_inverse=True)
+        names, columns = used.tolist(), places.astype(np.int32)
+    codes = _codes_of(list(range(width)) if names is None else names, collector)
+    if (codes != np.arange(len(codes))).any():
+        starts, columns = _recode(starts, columns, codes)
+    records = Records.build(starts, columns)
     packed = Packed(records, np.ones(len(records), np.bool_), np.zeros(len(records), np.uint8), [])
     if width > MAX_ITEMS:
         packed.blame(np.diff(records.starts) > MAX_ITEMS, Reason.TOO_MANY_ITEMS)
     collector.add(packed, first + np.arange(len(records)))
+
+
+def _codes_of(names: Sequence[Any], collector: Collector) -> Ints:
+    """Each name goes through the rules as a basket of its own. One that is excluded gets -1."""
+    collector.dictionary.items.reserve(len(names) + 1, 8 * len(names) + MAX_TEXT_BYTES)
+    named = collector.pack_columns({collector.settings.items: names}, len(names))
+    if named.rejected_rows:
+        raise InputError(f"a column's name is no item: {Reason(named.faults.max()).explanation}")
+    codes = np.full(len(names), -1, np.int32)
+    codes[np.diff(named.records.starts) > 0] = named.records.own_items
+    return codes
 
 
 def _nonzero_by_row(matrix: Any) -> tuple[Longs, Ints]:

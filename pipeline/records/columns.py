@@ -55,7 +55,7 @@ class Records:
         columns: dict[str, Any] = {}
         for name, dtype in SCALARS.items():
             value = values.get(name, 0)
-            columns[name] = np.asarray(value, dtype) if np.ndim(value) else np.full(size, value, dtype)
+            columns[name] = _constant(size, value, dtype) if isinstance(value, int) else np.asarray(value, dtype)
         return cls(**columns, starts=starts, items=items)
 
     @classmethod
@@ -105,6 +105,11 @@ class Records:
         """A copy that keeps no larger array alive."""
         scalars = [column.copy() for column in self.scalars()]
         return self.of(scalars, self.starts - self.starts[0], self.own_items.copy())
+
+
+def _constant(size: int, value: int, dtype: Any) -> NDArray[Any]:
+    # Zeros cost nothing until they are read.
+    return np.full(size, value, dtype) if value else np.zeros(size, dtype)
 
 
 @kernel

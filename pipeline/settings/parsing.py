@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
+from functools import cache
 from numbers import Real
 from typing import Any, TypeVar, get_args
 
@@ -19,8 +20,13 @@ def describe(field: msgspec.structs.FieldInfo) -> str:
     return str(get_args(field.type)[-1].description)
 
 
+@cache
+def _fields_of(definition: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.name: field for field in msgspec.structs.fields(definition)}
+
+
 def parse_settings(definition: type[Settings], values: Mapping[str, Any]) -> Settings:
-    fields = {field.name: field for field in msgspec.structs.fields(definition)}
+    fields = _fields_of(definition)
     checked: dict[str, Any] = {}
     values = _with_utility_as_weights(values) if definition is SequenceSettings else values
     for key, value in values.items():

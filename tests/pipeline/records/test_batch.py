@@ -78,7 +78,7 @@ def test_a_damaged_batch_is_refused(change, complaint):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("time", 2**62), ("time", -(2**62)), ("flags", 8), ("merged", 0), ("partition", 2**31), ("place", -1)],
+    [("time", 2**62), ("time", -(2**62)), ("flags", 16), ("merged", 0), ("partition", 2**31), ("place", -1)],
 )
 def test_a_value_that_no_record_can_have_is_refused(name, value):
     with pytest.raises(FormatError, match="out of range"):
