@@ -36,7 +36,6 @@ class Follower:
             api_version=_EMBEDDED_API_VERSION if cluster.embedded else None,
             auto_offset_reset="earliest",
             fetch_max_wait_ms=100,
-            check_crcs=False,  # in pure Python it would take most of the time
         )
         self._find_topics(from_start)
         if self._missing and not self._consumer.assignment():

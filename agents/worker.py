@@ -6,6 +6,7 @@ import logging
 import signal
 import tempfile
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import msgspec
 from agents.app import Agents
 from agents.claims import Claims, Stream
 from agents.config import Config
+from agents.ingest.record_batches import unbatch
 from agents.kafka.cluster import Cluster
 from agents.kafka.errors import giving_up, remedy_for
 from agents.kafka.topics import SOURCE_PARTITIONS, ensure_internal_topic, ensure_topic
@@ -22,6 +24,7 @@ from agents.monitoring.server import serving
 from agents.tidying import Tidying
 from agents.trouble import Trouble
 from pipeline.log.rehearsal import rehearse
+from pipeline.settings import StreamSettings
 
 log = logging.getLogger(__name__)
 
@@ -44,12 +47,18 @@ def run_worker(config: Config, host: str, port: int, health: Health, stop: threa
 def prepare(config: Config, cluster: Cluster, health: Health) -> list[Stream]:
     """The streams that can run, with their topics made and their kernels loaded."""
     streams = _set_up(config, cluster, health)
-    for stream in streams:
-        rehearse(stream.settings)  # so that no report waits for the compiler
+    load_kernels(stream.settings for stream in streams)
     # A fetch makes many objects and no cycles, and each collection would walk them all.
     gc.freeze()
     gc.set_threshold(200_000, 10, 10)
     return streams
+
+
+def load_kernels(streams: Iterable[StreamSettings]) -> None:
+    """So that no report waits for the compiler."""
+    unbatch(b"", 0, [], 1)
+    for stream in streams:
+        rehearse(stream)
 
 
 @giving_up("set up the topics")

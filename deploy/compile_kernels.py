@@ -1,6 +1,6 @@
 """Compiles every kernel that a worker may need, whatever its streams. The image runs this as it is built."""
 
-from pipeline.log.rehearsal import rehearse
+from agents.worker import load_kernels
 from pipeline.settings import ItemsetSettings, SequenceSettings
 
 STREAMS = (
@@ -14,5 +14,4 @@ STREAMS = (
 )
 
 if __name__ == "__main__":
-    for stream in STREAMS:
-        rehearse(stream)
+    load_kernels(STREAMS)

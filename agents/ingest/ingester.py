@@ -9,7 +9,7 @@ from agents.claims import START_AFRESH, Stream
 from agents.config import Config
 from agents.ingest.silence import SilenceWatch
 from agents.ingest.source import Fetch, Source
-from agents.kafka.cluster import Cluster
+from agents.kafka.cluster import Address, Cluster
 from agents.kafka.sending import Sender
 from agents.letters import DeadLetters
 from agents.monitoring import gauges, metrics
@@ -43,6 +43,7 @@ class Ingester(Supervised):
         self._decoder = DocumentDecoder(stream.settings)
         self._dictionary = Dictionary.empty()
         self._partitions: list[int] = []
+        self._leaders: dict[int, Address] = {}
         self._described_at = self._looked_at = 0.0
         # A merged basket may grow for `gap` after its last record.
         self._idle_seconds = (stream.settings.idle_us + (stream.settings.basket_gap_us or 0)) / SECOND_US
@@ -57,7 +58,7 @@ class Ingester(Supervised):
         ):
             letters = DeadLetters(self._stream, self._config.worker.rejected, sender)
             while not self.stopping.is_set():
-                fetch = source.fetch()
+                fetch = source.fetch(self._leaders)
                 if fetch or time.monotonic() - self._looked_at >= _LOOK_SECONDS:
                     ends = self._look(source, sender)
                     if fetch:
@@ -75,6 +76,7 @@ class Ingester(Supervised):
             happened = "deleted" if info is None else "recreated"
             raise Trouble(f"topic {topic} was {happened}, so the stored offsets mean nothing: {START_AFRESH}")
         self._partitions, self._described_at = list(range(info.partitions)), time.monotonic()
+        self._leaders = info.leaders
 
     def _look(self, source: Source, sender: Sender) -> list[int]:
         """Every partition's end. The owner of partition 0 also tells the log which are quiet."""

@@ -1,27 +1,28 @@
 """This worker's share of a source topic, read in large fetches."""
 
 import time
+from collections import deque
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
-from itertools import compress
-from operator import itemgetter
+from functools import cache, reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from agents.claims import START_AFRESH, Stream
 from agents.config import Config
-from agents.kafka.cluster import Cluster
+from agents.ingest.record_batches import BatchError, Unbatched, unbatch
+from agents.kafka.cluster import Address, Cluster
 from agents.kafka.errors import failure
+from agents.kafka.fetching import Chunk, Fetcher
 from agents.kafka.options import reader_options
 from agents.trouble import Trouble
-from pipeline.decoding.messages import Messages, highest_by_partition
+from pipeline.decoding.messages import Messages
 from pipeline.log.writing import Covered
 
-_FETCH_SECONDS = 0.05
-_FETCH_BYTES = 4 << 20
-_FETCH_MESSAGES = 10_000
+_FETCH_BYTES = 4 << 20  # once expanded
 _COMMIT_SECONDS = 0.5
 
 
@@ -32,7 +33,7 @@ class Fetch(NamedTuple):
 
 
 class Source:
-    """One consumer holds the place in the group and reads nothing. The other reads where it is told.
+    """A consumer holds the place in the group and reads nothing. The fetcher reads where it is told.
 
     A rebalance can then never fall inside a fetch, and every fetch is an unbroken range of offsets.
     """
@@ -46,8 +47,7 @@ class Source:
         self._granted: list[int] | None = None
         self._committed: dict[int, int] = {}
         self._next_commit = 0.0
-        self._fetch_size = 100
-        options = reader_options(config.kafka, self._group)
+        self._chunks: deque[Chunk] = deque()
         session_ms = int(config.kafka.session_seconds * 1000)
         membership = {
             "partition.assignment.strategy": "roundrobin",
@@ -55,8 +55,8 @@ class Source:
             "heartbeat.interval.ms": min(1000, session_ms // 4),
             "topic.metadata.refresh.interval.ms": 3000,
         }
-        self._member = Consumer(options | membership)
-        self._reader = Consumer(options | {"enable.partition.eof": True})
+        self._member = Consumer(reader_options(config.kafka, self._group) | membership)
+        self._fetcher = Fetcher(config.kafka, self._topic)
         self._member.subscribe([self._topic], on_assign=self._on_assign, on_revoke=self._on_revoke)
 
     def _on_assign(self, member: Consumer, partitions: list[TopicPartition]) -> None:
@@ -65,7 +65,6 @@ class Source:
 
     def _on_revoke(self, member: Consumer, partitions: list[TopicPartition]) -> None:
         self._commit(asynchronous=False)
-        self._reader.unassign()
         self.positions, self._committed, self._granted, self.joined = {}, {}, None, False
 
     def _take_up(self, partitions: list[int]) -> None:
@@ -81,72 +80,74 @@ class Source:
                     raise failure(found.error, f"read the offsets of group {self._group}")
                 positions[found.partition] = earliest if found.offset < 0 else found.offset
             self._unopened = {found.partition for found in stored if found.offset < 0}
-            self._reader.assign([TopicPartition(self._topic, *position) for position in positions.items()])
             self.positions = positions
         self._granted, self.joined = None, True
 
-    def fetch(self) -> Fetch | None:
+    def fetch(self, leaders: Mapping[int, Address]) -> Fetch | None:
         if (event := self._member.poll(0)) is not None and (error := event.error()):
             raise failure(error, f"join group {self._group} on {self._topic}")
         if self._granted is not None:
             self._take_up(self._granted)
         if time.monotonic() >= self._next_commit:
             self._commit(asynchronous=True)
-        events = self._reader.consume(self._fetch_size, _FETCH_SECONDS)
-        return self._unpack(events) if events else None
+        if not self._chunks:
+            self._chunks += self._fetcher.fetch(self.positions, leaders)
+        read: dict[int, Unbatched] = {}
+        budget = _FETCH_BYTES
+        while self._chunks and budget > 0:
+            chunk = self._chunks.popleft()
+            is_next = self.positions.get(chunk.partition) == chunk.offset and chunk.partition not in read
+            if is_next and (found := self._unbatch(chunk, budget)):
+                read[chunk.partition], budget = found, budget - found.size
+        return self._joined(read) if read else None
 
-    def _unpack(self, events: list[Message]) -> Fetch | None:
-        reached: dict[int, int] = {}
-        if any(map(Message.error, events)):
-            reached = dict(self._end_reached(event) for event in events if event.error())
-            events = [event for event in events if not event.error()]
-        partitions = np.fromiter(map(Message.partition, events), np.int32, len(events))
-        offsets = np.fromiter(map(Message.offset, events), np.int64, len(events))
-        stamps = np.fromiter(map(itemgetter(1), map(Message.timestamp, events)), np.int64, len(events))
-        for partition, last in highest_by_partition(partitions, offsets).items():
-            reached[partition] = max(reached.get(partition, 0), last + 1)
-        newest = highest_by_partition(partitions, 1000 * stamps.clip(0, time.time_ns() // 1_000_000))
-        covered = [
-            Covered(
-                partition, self.positions[partition], end, partition in self._unopened, newest.get(partition)
-            )
-            for partition, end in reached.items()
-            if end > self.positions[partition] or partition in self._unopened
-        ]
-        if not covered:
+    def _unbatch(self, chunk: Chunk, budget: int) -> Unbatched | None:
+        partition, offset = chunk.partition, chunk.offset
+        if chunk.out_of_range:
+            self._check_offset(partition, offset)
             return None
-
-        values: list[Any] = list(map(Message.value, events))
-        if nulls := values.count(None):
-            present = [value is not None for value in values]
-            events, values = list(compress(events, present)), list(compress(values, present))
-            partitions, offsets, stamps = partitions[present], offsets[present], stamps[present]
-        self._adapt_fetch_size(values)
-        keys: Any = cache(lambda: list(map(Message.key, events)))
-        return Fetch(Messages(values, partitions, offsets, stamps, keys), covered, nulls)
-
-    def _adapt_fetch_size(self, values: list[bytes]) -> None:
-        """Large messages come in smaller fetches, which bounds the memory that decoding takes."""
-        if sample := values[:: len(values) // 50 + 1]:
-            fitting = _FETCH_BYTES * len(sample) // (sum(map(len, sample)) + 1)
-            self._fetch_size = max(1, min(fitting, 4 * self._fetch_size, _FETCH_MESSAGES))
-
-    def _end_reached(self, event: Message) -> tuple[int, int]:
-        """The partition and its end, which passes transaction markers and compacted offsets too."""
-        error, partition = event.error(), event.partition()
-        assert error is not None
-        if error.code() == KafkaError._PARTITION_EOF:
-            return partition or 0, event.offset() or 0
-        if error.code() == KafkaError._AUTO_OFFSET_RESET and partition is not None:
+        is_news = partition in self._unopened
+        if not (chunk.data or is_news):
+            return None
+        try:
+            found = unbatch(chunk.data, offset, chunk.aborted, budget)
+        except BatchError as error:
             raise Trouble(
-                f"partition {partition} of {self._topic} has lost offset {self.positions[partition]}, "
-                "the next to read. Retention has cut it, or the topic was recreated or truncated: "
-                + START_AFRESH
+                f"partition {partition} of {self._topic} holds {error}, at or after offset {offset}: "
+                "rename the stream once that has expired"
+            ) from None
+        return found if found.end > offset or is_news else None
+
+    def _check_offset(self, partition: int, offset: int) -> None:
+        """Asks again, since a broker that has lost the lead without knowing also finds it out of range."""
+        (start,), (end,) = (
+            ask(self._topic, [partition]) for ask in (self._cluster.starts, self._cluster.ends)
+        )
+        if not start <= offset <= end:
+            raise Trouble(
+                f"partition {partition} of {self._topic} has lost offset {offset}, the next to read. "
+                f"Retention has cut it, or the topic was recreated or truncated: {START_AFRESH}"
             )
-        raise failure(error, f"read {self._topic} in group {self._group}")
+
+    def _joined(self, read: dict[int, Unbatched]) -> Fetch:
+        now_ms, covered = time.time_ns() // 1_000_000, []
+        for partition, found in (read := dict(sorted(read.items()))).items():
+            stamp = None if found.newest_ms is None else 1000 * min(max(found.newest_ms, 0), now_ms)
+            opens = partition in self._unopened
+            covered.append(Covered(partition, self.positions[partition], found.end, opens, stamp))
+        parts = read.values()
+        messages = Messages(
+            reduce(iadd, (found.values for found in parts), []),
+            np.repeat(np.array(list(read), np.int32), [len(found.values) for found in parts]),
+            np.concatenate([found.offsets for found in parts]),
+            np.concatenate([found.timestamps_ms for found in parts]),
+            cache(lambda: reduce(iadd, (found.keys() for found in parts), [])),
+        )
+        return Fetch(messages, covered, sum(found.nulls for found in parts))
 
     def mark_logged(self, covered: list[Covered]) -> None:
         for partition, _, end, *_ in covered:
+            del self.positions[partition]  # which sends it to the back of the queue for the next fetch
             self.positions[partition] = end
             self._unopened.discard(partition)
 
@@ -163,4 +164,4 @@ class Source:
 
     def close(self) -> None:
         self._member.close()
-        self._reader.close()
+        self._fetcher.close()

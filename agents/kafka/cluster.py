@@ -33,9 +33,13 @@ _TLS_REMEDIES = {
 }
 
 
+Address = tuple[str, int]
+
+
 class TopicInfo(NamedTuple):
     id: str
     partitions: int
+    leaders: dict[int, Address]  # of the partitions that have one
 
 
 class Cluster:
@@ -95,9 +99,9 @@ class Cluster:
         """None if there is no such topic."""
         if self.embedded:
             # Asking makes the topic, and there it lives as long as the broker.
-            return TopicInfo(
-                "", len(self._admin.list_topics(topic, _REQUEST_SECONDS).topics[topic].partitions)
-            )
+            listed = self._admin.list_topics(topic, _REQUEST_SECONDS)
+            (broker,), partitions = listed.brokers.values(), listed.topics[topic].partitions
+            return TopicInfo("", len(partitions), dict.fromkeys(partitions, (str(broker.host), broker.port)))
         futures = self._admin.describe_topics(TopicCollection([topic]), request_timeout=_REQUEST_SECONDS)
         try:
             description = self._result(futures[topic], f"describe topic {topic}")
@@ -105,7 +109,9 @@ class Cluster:
             if error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
                 return None
             raise
-        return TopicInfo(str(description.topic_id), len(description.partitions))
+        led = (each for each in description.partitions if each.leader and each.leader.host)
+        leaders = {each.id: (each.leader.host, each.leader.port) for each in led}
+        return TopicInfo(str(description.topic_id), len(description.partitions), leaders)
 
     def require_group(self, group: str) -> None:
         """For Faust's group: denied, Faust would wait for ever and say nothing."""

@@ -20,7 +20,7 @@ _REMEDIES = {
     ),
     KafkaError.INVALID_RECORD: "give the topic cleanup.policy=delete",
     KafkaError.INVALID_SESSION_TIMEOUT: "set kafka.session_timeout within the broker's limits",
-    KafkaError._BAD_COMPRESSION: "the topic holds a damaged batch; rename the stream once it has expired",
+    KafkaError._BAD_COMPRESSION: "the topic holds a damaged batch; rename the stream",
 }
 
 

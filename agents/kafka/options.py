@@ -61,14 +61,17 @@ def reader_options(kafka: KafkaSettings, group: str) -> dict[str, Any]:
     }
 
 
-def kafka_python_options(kafka: KafkaSettings) -> dict[str, Any]:
+def aiokafka_options(kafka: KafkaSettings) -> dict[str, Any]:
+    """For a connection to one broker."""
     return {
-        "bootstrap_servers": kafka.addresses,
         "client_id": CLIENT_ID,
         "security_protocol": kafka.security_protocol,
         "ssl_context": tls_context(kafka),
         "sasl_mechanism": kafka.sasl_mechanism if kafka.uses_sasl else None,
         "sasl_plain_username": kafka.username,
         "sasl_plain_password": kafka.password,
-        "reconnect_backoff_max_ms": 1000,
     }
+
+
+def kafka_python_options(kafka: KafkaSettings) -> dict[str, Any]:
+    return aiokafka_options(kafka) | {"bootstrap_servers": kafka.addresses, "reconnect_backoff_max_ms": 1000}

@@ -29,7 +29,9 @@ class Miner:
     def __init__(self, library: str, support: float, rows: datasets.Baskets) -> None:
         self._is_pyfim, self._size = library == "pyfim", len(rows)
         trial, with_dense = rows[:_TRIAL_ROWS], len(rows) * max(map(max, filter(None, rows))) < _LARGEST_DENSE
-        seconds = [_seconds(mine, convert(trial)) for convert, mine in self._ways(support, len(trial), with_dense)]
+        seconds = [
+            _seconds(mine, convert(trial)) for convert, mine in self._ways(support, len(trial), with_dense)
+        ]
         self.convert, self.mine = self._ways(support, len(rows), with_dense)[seconds.index(min(seconds))]
 
     def _ways(self, support: float, size: int, with_dense: bool) -> list[_Way]:

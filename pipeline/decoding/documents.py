@@ -3,8 +3,8 @@
 import codecs
 import re
 from collections.abc import Sequence
-from functools import partial
-from operator import attrgetter
+from functools import partial, reduce
+from operator import attrgetter, iadd
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -19,6 +19,7 @@ from pipeline.limits import MAX_ARRAY_BYTES, MAX_ARRAY_RECORDS, MAX_RECORD_BYTES
 from pipeline.records.vocabulary import Dictionary
 from pipeline.settings import StreamSettings
 
+_BLOCK_DOCUMENTS = 4000  # few enough that their Python objects stay in the cache
 _REGISTRY_PREFIX_BYTES = 5
 JSON_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _ARRAY_START = re.compile(rb"(?:\0.{4}|\xef\xbb\xbf)?[ \t\r\n]*+\[", re.DOTALL)
@@ -51,6 +52,15 @@ class DocumentDecoder:
     def decode(
         self, documents: Sequence[bytes], dictionary: Dictionary, keys: Keys | None = None
     ) -> Unpacked:
+        firsts = range(0, len(documents) or 1, _BLOCK_DOCUMENTS)
+        blocks = [self._decode_block(documents, first, dictionary, keys) for first in firsts]
+        packed, origins, sources = zip(*blocks, strict=True)
+        return Unpacked(Packed.concatenate(packed), np.concatenate(origins), reduce(iadd, sources, []))
+
+    def _decode_block(
+        self, all_documents: Sequence[bytes], first: int, dictionary: Dictionary, keys: Keys | None
+    ) -> Unpacked:
+        documents = all_documents[first : first + _BLOCK_DOCUMENTS]
         rows, faults = self._parse(documents, whole_documents=True)
         origin, place, sources = np.arange(len(rows)), np.zeros(len(rows), np.int32), documents
         if list in set(map(type, rows)):
@@ -65,7 +75,7 @@ class DocumentDecoder:
             return list(map(attrgetter(self._attributes[key]), rows))
 
         def keys_by_row() -> Sequence[bytes | None]:
-            by_document = keys() if keys else [None] * len(documents)
+            by_document = keys()[first : first + len(documents)] if keys else [None] * len(documents)
             return (
                 by_document if sources is documents else list(map(by_document.__getitem__, origin.tolist()))
             )
@@ -73,7 +83,7 @@ class DocumentDecoder:
         packed = pack(partial(follow_path, top_level), self._settings, dictionary, keys_by_row)
         packed.faults[list(faults)] = list(faults.values())
         packed.wanted[list(faults)] = True
-        return Unpacked(packed.located(place=place), origin, sources)
+        return Unpacked(packed.located(place=place), first + origin, sources)
 
     def _parse(self, sources: Sequence[Any], whole_documents: bool) -> tuple[list[Any], dict[int, Reason]]:
         decode = self._decode_document if whole_documents else self._decode_record

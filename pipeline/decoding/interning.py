@@ -19,7 +19,7 @@ from pipeline.records.vocabulary import Table, Texts, Vocabulary, code_of, has_r
 ONE_TEXT, ITEMS, SEQUENCE, IGNORED = range(4)
 
 _TEXT, _UNSIGNED, _SIGNED, _LIST, _MAP, _NULL, _BOOLEAN, _FRACTION, _OTHER = range(9)
-_EXCLUDED = -1
+_EXCLUDED = 2**63 - 1  # later than any event
 _SMALL_INTEGERS = 1 << 15
 
 
@@ -30,9 +30,14 @@ class Interned(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    last_event: Longs  # by code: the event that last held it, or _EXCLUDED
     integer_codes: Ints  # one more than the code of a small integer, or 0
     digits: Bytes
+
+
+class _Place(NamedTuple):
+    row: int
+    position: int
+    event: int  # an item's mark is the event that last held it, or _EXCLUDED
 
 
 def intern_rows(
@@ -43,13 +48,13 @@ def intern_rows(
     rows = len(values)
     result = Interned(np.zeros(rows + 1, np.int64), np.empty(most_codes, np.int32), np.zeros(rows, np.uint8))
     excluded_codes = vocabulary.add(Texts.of(excluded)).tolist() if excluded else []
-    integer_codes, digits = np.zeros(_SMALL_INTEGERS, np.int32), np.empty(21, np.uint8)
-    row, position = 0, 1 if rows < 16 else 3 if rows < 65_536 else 5  # past the list's header
+    scratch = _Scratch(np.zeros(_SMALL_INTEGERS, np.int32), np.empty(21, np.uint8))
+    place = _Place(0, 1 if rows < 16 else 3 if rows < 65_536 else 5, vocabulary.last_mark)  # past the header
     while True:
-        scratch = _Scratch(np.zeros(len(vocabulary.table.hashes), np.int64), integer_codes, digits)
-        scratch.last_event[excluded_codes] = _EXCLUDED
-        row, position = _intern(packed, row, position, shapes, vocabulary.table, scratch, result)
-        if row == rows:
+        vocabulary.table.marks[excluded_codes] = _EXCLUDED
+        place = _intern(packed, place, shapes, vocabulary.table, scratch, result)
+        vocabulary.table.marks[excluded_codes], vocabulary.last_mark = 0, place.event
+        if place.row == rows:
             return result._replace(codes=result.codes[: result.starts[-1]])
         vocabulary.reserve(len(vocabulary) + 1024, 8 * len(vocabulary) + 16 * MAX_TEXT_BYTES)
 
@@ -160,12 +165,12 @@ def _fault_of(kind: int) -> int:
 
 @kernel
 def _intern(
-    packed: Bytes, row: int, position: int, shapes: Bytes, table: Table, scratch: _Scratch, result: Interned
-) -> tuple[int, int]:
-    """Go on from `row` until the end or until the table is full. Returns the next row and its position."""
-    last_event, integer_codes, digits = scratch
+    packed: Bytes, place: _Place, shapes: Bytes, table: Table, scratch: _Scratch, result: Interned
+) -> _Place:
+    """Go on until the end or until the table is full."""
+    integer_codes, digits = scratch
     starts, codes, faults = result
-    event = 0
+    row, position, event = place
     while row < len(shapes):
         shape, row_position, filled, fault, events = shapes[row], position, starts[row], 0, 1
         kind, number, content = _token(packed, position)
@@ -191,7 +196,7 @@ def _intern(
                         fault = _fault_of(kind)
                         break
                     if not has_room(table, 1, MAX_TEXT_BYTES):
-                        return row, row_position
+                        return _Place(row, row_position, event)
                     if is_integer:
                         code = code_of(
                             table, digits, _spell(number, kind == _SIGNED, digits), len(digits), True
@@ -201,10 +206,12 @@ def _intern(
                         position += number
                     if is_small:
                         integer_codes[number] = code + 1
-                if last_event[code] != event and last_event[code] != _EXCLUDED:
-                    last_event[code] = event
-                    codes[filled] = code
-                    filled += 1
+                if shape != ONE_TEXT:
+                    if table.marks[np.uint32(code)] >= event:
+                        continue
+                    table.marks[np.uint32(code)] = event
+                codes[np.uint64(filled)] = code
+                filled += 1
             if filled - event_start > MAX_ITEMS:
                 fault = Reason.TOO_MANY_ITEMS.value
             elif shape == SEQUENCE and filled > event_start:
@@ -214,4 +221,4 @@ def _intern(
             faults[row], filled, position = fault, starts[row], _skip(packed, row_position)
         row += 1
         starts[row] = filled
-    return row, position
+    return _Place(row, position, event)

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date, time
-from functools import partial
+from functools import partial, reduce
 from numbers import Integral, Real
+from operator import iadd
 from types import NoneType
 from typing import Any, NamedTuple
 
@@ -35,6 +36,12 @@ class Packed(NamedTuple):
     wanted: Bools  # passes `where`
     faults: Bytes  # a Reason, or 0; rows that are not wanted can have a fault in their time only
     tested: list[Sequence[Any]]  # the values of the fields that `where` and `label` name
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Packed"]) -> "Packed":
+        records, wanted, faults, tested = zip(*parts, strict=True)
+        columns: list[Sequence[Any]] = [reduce(iadd, pieces, []) for pieces in zip(*tested, strict=True)]
+        return cls(Records.concatenate(records), np.concatenate(wanted), np.concatenate(faults), columns)
 
     def blame(self, rows: Bools, reason: Reason) -> None:
         self.faults[rows & (self.faults == 0)] = reason

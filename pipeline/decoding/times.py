@@ -51,7 +51,8 @@ def read_times(values: Sequence[Any], settings: StreamSettings) -> Floats:
 
 
 def _from_numbers(values: Sequence[Any]) -> Floats:
-    numbers: Floats = np.array(map_catching(float, values, (OverflowError,), UNREADABLE)[0]).clip(-1e30, 1e30)
+    floats = map_catching(float, values, (OverflowError,), UNREADABLE)[0]
+    numbers: Floats = np.fromiter(floats, np.float64, len(floats)).clip(-1e30, 1e30)
     numbers *= np.where(numbers >= _MILLISECONDS_FROM, 1e3, 1e6)
     return numbers
 

@@ -4,41 +4,15 @@ Items go by rank, the commonest first. Hot loops index with unsigned numbers, wh
 test for a negative index and lets them use vector instructions.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import void
-from numba.core import cgutils
-from numba.extending import intrinsic
 
+from pipeline.intrinsics import popcount, prefetch
 from pipeline.itemsets.table import starts_of
 from pipeline.kernels import Ints, Longs, Words, kernel, step, widen
 from pipeline.records.columns import Records
 
-
-def _lower_popcount(_typing: Any, word: Any) -> Any:
-    return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
-
-
-popcount = cast(Callable[[np.uint64], np.uint64], intrinsic(_lower_popcount))
-
-
-def _lower_prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        options = [cgutils.int32_t(option) for option in (0, 3, 1)]  # to read, into every cache, data
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
-        builder.call(function, [address, *options])
-
-    return void(array, index), emit
-
-
-# Starts to load an element, counted as if the array were flat.
-_prefetch = cast(Callable[[Any, int], None], intrinsic(_lower_prefetch))
 _AHEAD = 12
 
 
@@ -132,8 +106,8 @@ def count_partners(holders: Holders, rank: int, found: Ints) -> None:
     last = starts[rank + 1] - 1
     for index in range(starts[rank], last + 1):
         # In a large window each holder's span, and then its ranks, would be a cache miss.
-        _prefetch(spans, 2 * widen(baskets[np.uint64(min(index + 2 * _AHEAD, last))]))
-        _prefetch(ranks, spans[np.uint32(baskets[np.uint64(min(index + _AHEAD, last))]), 0])
+        prefetch(spans, 2 * widen(baskets[np.uint64(min(index + 2 * _AHEAD, last))]))
+        prefetch(ranks, spans[np.uint32(baskets[np.uint64(min(index + _AHEAD, last))]), 0])
         basket = np.uint32(baskets[np.uint64(index)])
         for position in range(np.uint64(spans[basket, 0]), np.uint64(spans[basket, 1])):
             found[np.uint32(ranks[position])] += 1

@@ -1,14 +1,15 @@
 """A fetch in portions. Decoding takes many times a message's size, and a fetch may have been compressed."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
-from pipeline.decoding.messages import Messages
+from pipeline.decoding.messages import Messages, highest_by_partition
 from pipeline.log.writing import Covered
 
-PORTION_BYTES = 1 << 20
+PORTION_BYTES = 2 << 20
 
 
 def in_portions(messages: Messages, covered: list[Covered]) -> Iterator[tuple[Messages, list[Covered]]]:
@@ -19,7 +20,7 @@ def in_portions(messages: Messages, covered: list[Covered]) -> Iterator[tuple[Me
     rest = {span.partition: span for span in covered}
     for first, end in pairwise(edges):
         part = _part(messages, slice(first, end))
-        newest = dict(zip(part.partitions.tolist(), part.offsets.tolist(), strict=True))
+        newest = highest_by_partition(part.partitions, part.offsets)
         yield part, [rest[partition]._replace(end=offset + 1) for partition, offset in newest.items()]
         for partition, offset in newest.items():
             rest[partition] = rest[partition]._replace(start=offset + 1, opens=False)
@@ -28,4 +29,6 @@ def in_portions(messages: Messages, covered: list[Covered]) -> Iterator[tuple[Me
 
 def _part(messages: Messages, rows: slice) -> Messages:
     values, partitions, offsets, timestamps_ms, keys = messages
-    return Messages(values[rows], partitions[rows], offsets[rows], timestamps_ms[rows], lambda: keys()[rows])
+    return Messages(
+        values[rows], partitions[rows], offsets[rows], timestamps_ms[rows], cache(lambda: keys()[rows])
+    )

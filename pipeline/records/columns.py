@@ -55,7 +55,9 @@ class Records:
         columns: dict[str, Any] = {}
         for name, dtype in SCALARS.items():
             value = values.get(name, 0)
-            columns[name] = _constant(size, value, dtype) if isinstance(value, int) else np.asarray(value, dtype)
+            columns[name] = (
+                _constant(size, value, dtype) if isinstance(value, int) else np.asarray(value, dtype)
+            )
         return cls(**columns, starts=starts, items=items)
 
     @classmethod

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.kernels import Bools, Bytes, Ints, Longs, Words, inlined, kernel
+from pipeline.intrinsics import load_word
+from pipeline.kernels import Bools, Bytes, Ints, Longs, Words, inlined, kernel, widen
 
 _FREE = -1
 # Places in `Table.used`.
 _CODES, _BYTES, _SPARE = range(3)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Texts(NamedTuple):
@@ -31,7 +33,9 @@ class Texts(NamedTuple):
 
 class Table(NamedTuple):
     slots: Ints  # open addressing, at most half full
-    hashes: Words  # by code, as are the next two
+    hashes: Words  # by code, as are the next four
+    marks: Longs  # scratch for whoever adds texts; a new table's are 0
+    ends: Words  # its first and last eight bytes, which are all of most texts
     first_byte: Longs
     length: Ints  # _FREE for a code not in use
     data: Bytes
@@ -44,6 +48,7 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self.table = _new_table(256, 4096)
+        self.last_mark = 0
 
     @property
     def code_limit(self) -> int:
@@ -92,6 +97,8 @@ def _new_table(codes: int, size: int) -> Table:
     return Table(
         slots=np.full(2 * codes, _FREE, np.int32),
         hashes=np.zeros(codes, np.uint64),
+        marks=np.zeros(codes, np.int64),
+        ends=np.empty((codes, 2), np.uint64),
         first_byte=np.empty(codes, np.int64),
         length=np.empty(codes, np.int32),
         data=np.empty(size, np.uint8),
@@ -107,44 +114,78 @@ def has_room(table: Table, codes: int, size: int) -> bool:
 
 
 @inlined
+def _word(source: Bytes, start: int, size: int) -> np.uint64:
+    """Up to eight bytes as a number."""
+    if size and start + 8 <= len(source):
+        return load_word(source, start) & (~np.uint64(0) >> np.uint64(64 - 8 * size))
+    word = np.uint64(0)
+    for index in range(size):
+        word |= np.uint64(source[start + index]) << np.uint64(8 * index)
+    return word
+
+
+@inlined
+def _mixed(digest: np.uint64, word: np.uint64) -> np.uint64:
+    digest = (digest ^ word) * _MIX
+    return digest ^ (digest >> np.uint64(32))
+
+
+@inlined
+def _probe(table: Table, source: Bytes, start: int, end: int) -> tuple[int, int]:
+    """The text's code, or _FREE; and its slot."""
+    size = min(end - start, 8)
+    head, tail = _word(source, start, size), _word(source, end - size, size)
+    digest = _mixed(np.uint64(end - start), head)
+    for position in range(start + 8, end - 8, 8):
+        digest = _mixed(digest, load_word(source, position))
+    mask = np.uint64(len(table.slots) - 1)
+    slot = (_mixed(digest * _MIX, tail) * _MIX >> np.uint64(32)) & mask
+    while table.slots[slot] != _FREE:
+        code = np.uint32(table.slots[slot])
+        is_alike = (table.ends[code, 0] == head) & (table.ends[code, 1] == tail)
+        if is_alike & (table.length[code] == end - start):
+            position = start + 8
+            while position < end - 8:
+                if load_word(source, position) != load_word(
+                    table.data, table.first_byte[code] + position - start
+                ):
+                    break
+                position += 8
+            if position >= end - 8:
+                break
+        slot = (slot + np.uint64(1)) & mask
+    return widen(table.slots[slot]), widen(slot)
+
+
+@inlined
 def code_of(table: Table, source: Bytes, start: int, end: int, add: bool) -> int:
     """The code of `source[start:end]`; a new one if `add`, for which there must be room; else -1."""
-    digest = np.uint64(0xCBF29CE484222325)
-    for position in range(start, end):
-        digest = (digest ^ np.uint64(source[position])) * np.uint64(0x100000001B3)
-    digest = (digest ^ (digest >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    digest ^= digest >> np.uint64(29)
-    mask = len(table.slots) - 1
-    slot = np.int64(digest & np.uint64(mask))
-    while table.slots[slot] != _FREE:
-        code = table.slots[slot]
-        if table.hashes[code] == digest and table.length[code] == end - start:
-            shift, position = table.first_byte[code] - start, start
-            while position < end and source[position] == table.data[position + shift]:
-                position += 1
-            if position == end:
-                return int(code)
-        slot = (slot + 1) & mask
-    if not add:
-        return _FREE
+    code, slot = _probe(table, source, start, end)
+    if code != _FREE or not add:
+        return code
     if table.used[_SPARE]:
         table.used[_SPARE] -= 1
         code = table.spare[table.used[_SPARE]]
     else:
         code = table.used[_CODES]
         table.used[_CODES] += 1
-    table.slots[slot] = code
-    table.hashes[code] = digest
-    _store_text(table, code, source, start, end)
+    _store(table, slot, widen(code), source, start, end)
     return int(code)
 
 
 @inlined
-def _store_text(table: Table, code: int, source: Bytes, start: int, end: int) -> None:
-    first = table.used[_BYTES]
-    table.first_byte[code], table.length[code] = first, end - start
+def _store(table: Table, slot: int, code: int, source: Bytes, start: int, end: int) -> None:
+    first, size = table.used[_BYTES], min(end - start, 8)
+    table.slots[slot], table.first_byte[code], table.length[code] = code, first, end - start
+    table.ends[code, 0], table.ends[code, 1] = _word(source, start, size), _word(source, end - size, size)
+    digest = np.uint64(
+        0xCBF29CE484222325
+    )  # FNV-1a. It orders the draws, so another would change every sample.
     for index in range(end - start):
-        table.data[first + index] = source[start + index]
+        table.data[first + index] = byte = source[start + index]
+        digest = (digest ^ np.uint64(byte)) * np.uint64(0x100000001B3)
+    digest = (digest ^ (digest >> np.uint64(32))) * _MIX
+    table.hashes[code] = digest ^ (digest >> np.uint64(29))
     table.used[_BYTES] += end - start
 
 
@@ -158,7 +199,6 @@ def _look_up(table: Table, texts: Texts, add: bool) -> Ints:
 
 @kernel
 def _move_texts(old: Table, new: Table, live: Bools) -> None:
-    mask = len(new.slots) - 1
     new.used[_CODES] = len(live)
     for code in range(len(live) - 1, -1, -1):
         if not live[code]:
@@ -166,12 +206,8 @@ def _move_texts(old: Table, new: Table, live: Bools) -> None:
             new.spare[new.used[_SPARE]] = code
             new.used[_SPARE] += 1
             continue
-        new.hashes[code] = old.hashes[code]
-        slot = np.int64(old.hashes[code] & np.uint64(mask))
-        while new.slots[slot] != _FREE:
-            slot = (slot + 1) & mask
-        new.slots[slot] = code
-        _store_text(new, code, old.data, old.first_byte[code], old.first_byte[code] + old.length[code])
+        start, end = old.first_byte[code], old.first_byte[code] + old.length[code]
+        _store(new, _probe(new, old.data, start, end)[1], code, old.data, start, end)
 
 
 @kernel

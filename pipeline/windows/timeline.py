@@ -34,7 +34,7 @@ class Timeline:
             self._buffer.items
         ):
             held = self.rows()
-            self._buffer = _allocate(len(held) + len(records), len(held.own_items) + len(items))
+            self._buffer = _roomy(self._buffer, len(held) + len(records), len(held.own_items) + len(items))
             self._buffer_start, row = self.start, len(held)
             _write(self._buffer, 0, held)
         _write(self._buffer, row, records)
@@ -69,16 +69,22 @@ class Timeline:
         self._shown, self.retracted = None, Records.empty()
 
 
-def _allocate(rows: int, items: int) -> Records:
-    """Half as much again as is needed, so that a record is moved about twice in its life."""
+def _roomy(buffer: Records, rows: int, items: int) -> Records:
+    """About half as much again as is needed, so that a record is moved about twice in its life."""
+    needs = (rows, len(buffer)), (items, len(buffer.items))
+    if all(need + need // 4 <= room <= 2 * need + 1024 for need, room in needs):
+        return buffer  # fresh pages would cost more than the move
     rows, items = rows + rows // 2 + 256, items + items // 2 + 1024
     scalars = [np.empty(rows, column.dtype) for column in Records.empty().scalars()]
     return Records.of(scalars, np.zeros(rows + 1, np.int64), np.empty(items, np.int32))
 
 
 def _write(buffer: Records, row: int, records: Records) -> None:
-    end, first_item = row + len(records), buffer.starts[row]
+    """`records` may be a later part of `buffer`."""
+    end, first_item, items = row + len(records), buffer.starts[row], records.own_items
     for target, source in zip(buffer.scalars(), records.scalars(), strict=True):
         target[row:end] = source
-    np.add(records.starts, first_item - records.starts[0], out=buffer.starts[row : end + 1])
-    buffer.items[first_item : buffer.starts[end]] = records.own_items
+    shift = first_item - records.starts[0]
+    buffer.starts[row : end + 1] = records.starts
+    buffer.starts[row : end + 1] += shift
+    buffer.items[first_item : first_item + len(items)] = items

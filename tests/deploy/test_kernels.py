@@ -3,12 +3,13 @@ import sys
 
 # In a process of its own, since other tests load kernels too.
 UNLOADED = """
-import importlib, pkgutil, runpy
+import importlib, itertools, pkgutil, runpy
 from numba.core.dispatcher import Dispatcher
-import pipeline
+import agents, pipeline
 
 runpy.run_module("deploy.compile_kernels", run_name="__main__")
-for found in pkgutil.walk_packages(pipeline.__path__, "pipeline."):
+walks = (pkgutil.walk_packages(each.__path__, each.__name__ + ".") for each in (agents, pipeline))
+for found in itertools.chain(*walks):
     for name, value in vars(importlib.import_module(found.name)).items():
         is_kernel = isinstance(value, Dispatcher) and value.stats.cache_path
         if is_kernel and value.__module__ == found.name and not value.signatures:

@@ -163,6 +163,18 @@ def test_a_matrix_holds_the_columns_that_are_not_zero_once_each(make):
     assert (report.window.size, counts(report.to_dict())) == (3, {("0",): 2, ("2",): 1, ("0", "2"): 1})
 
 
+def test_a_matrix_of_mostly_empty_columns_keeps_their_numbers():
+    wide = csr_array(([1, 1, 1], [70, 900, 900], [0, 2, 3]))
+    assert counts(mine_itemsets(wide, **PLAIN).to_dict()) == {("900",): 2, ("70",): 1, ("70", "900"): 1}
+
+
+def test_a_window_is_not_changed_by_a_later_write_to_the_matrix():
+    matrix, window = csr_array([[1, 0], [1, 0]]), ItemsetWindow(**PLAIN)
+    window.add(matrix)
+    matrix.indices[:] = 1
+    assert counts(window.report().to_dict()) == {("0",): 2}
+
+
 def test_untimed_order_lines_give_the_same_baskets_however_the_calls_divide_them():
     lines = [{"order": order, "items": item} for order in range(4) for item in "ab"]
     window = ItemsetWindow(id="order", window=4, slide=2, **PLAIN)

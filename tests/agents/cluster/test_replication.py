@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 from kafka import KafkaAdminClient
 
@@ -6,6 +8,8 @@ from agents.kafka.cluster import Cluster
 from agents.kafka.topics import ensure_internal_topic
 from agents.trouble import Trouble
 from deploy.kafka.node import KafkaNode
+from tests.conftest import Broker
+from tests.support.deployment import Deployment, counts
 
 
 def test_internal_topics_take_the_replication_of_the_cluster(real_kafka, tmp_path):
@@ -21,4 +25,23 @@ def test_internal_topics_take_the_replication_of_the_cluster(real_kafka, tmp_pat
                 (topic,) = admin.describe_topics(["log"])
             assert [sorted(partition["replica_nodes"]) for partition in topic["partitions"]] == [[1, 2]] * 4
             second.kill()  # their data is thrown away
+        first.kill()
+
+
+def test_partitions_are_read_from_two_brokers_and_from_the_one_that_is_left(real_kafka, tmp_path):
+    replicated = {"default.replication.factor": "2", "offsets.topic.replication.factor": "2"}
+    with (
+        KafkaNode(tmp_path / "first", properties=replicated) as first,
+        first.second_broker(tmp_path / "second") as second,
+        closing(Deployment(Broker(first.address, real=True), tmp_path)) as deployment,
+    ):
+        deployment.configure(orders={"guarantee": "none"})
+        deployment.start_worker().ready()
+        info = Cluster(KafkaSettings(brokers=first.address)).describe(deployment.topic("orders"))
+        assert {port for _, port in info.leaders.values()} == {first.port, second.port}
+        deployment.send("orders", [{"items": ["before"]}] * 8, partition=lambda index: index % 4)
+        deployment.report_of("orders", 8)
+        second.stop()
+        deployment.send("orders", [{"items": ["after"]}] * 8, partition=lambda index: index % 4)
+        assert counts(deployment.report_of("orders", 16)) == {("before",): 8, ("after",): 8}
         first.kill()
