@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
             if self.target is None
             else f"target {self.target:g}x {'met' if ratio >= self.target else 'MISSED'}"
         )
-        times = ", ".join(f"{name} {seconds * 1000:,.4g} ms" for name, seconds in self.seconds.items())
+        times = ", ".join(f"{name} {seconds * 1000:,.1f} ms" for name, seconds in self.seconds.items())
         spread = f"{min(self.ratios):.1f} to {max(self.ratios):.1f}"
         return f"{self.job}, {self.case}: {ratio:.1f}x {self.peer} ({spread}) {verdict} [{times}]"
 
@@ -38,7 +38,10 @@ class Outcome(NamedTuple):
 def duel(
     job: str, case: str, target: float | None, contenders: Mapping[str, Contender], rounds: int
 ) -> Outcome:
-    """Names that start with OURS are other ways to run ours. They are shown, and are no peers."""
+    """Names that start with OURS are other ways to run ours. They are shown, and are no peers.
+
+    A peer that takes over a second, and over twice as long as the best, sits out the later rounds.
+    """
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         results = {}
@@ -47,6 +50,12 @@ def duel(
             times[name].append(seconds)
         if any(result != results[OURS] for result in results.values()):
             raise SystemExit(f"{job}, {case}: the results differ: {results}")
+        best = min(max(times[name]) for name in contenders if not name.startswith(OURS))
+        contenders = {
+            name: contender
+            for name, contender in contenders.items()
+            if name.startswith(OURS) or min(times[name]) <= max(2 * best, 1)
+        }
     medians = {name: statistics.median(each) for name, each in times.items()}
     peer = min((name for name in contenders if not name.startswith(OURS)), key=medians.__getitem__)
     ratios = [theirs / ours for theirs, ours in zip(times[peer], times[OURS], strict=True)]

@@ -61,7 +61,7 @@ def scratch() -> Iterator[Outcome]:
                 f"{Path(data).stem}{f' {size:,}' if size else ''} at {support}",
                 2,
                 contenders,
-                7,
+                7 if size else 21,
             )
 
 
@@ -142,4 +142,4 @@ def command_line() -> Iterator[Outcome]:
         peers = {
             f"mlxtend, {frame}": _process([*script, path, "0.01", frame]) for frame in ("dense", "sparse")
         }
-        yield duel("command line", Path(path).name, 5, {OURS: ours} | peers, 3)
+        yield duel("command line", Path(path).name, 5, {OURS: ours} | peers, 5)

@@ -134,7 +134,7 @@ def against_remining() -> Iterator[Outcome]:
         topic = fill(broker, folder, messages("itemsets", RECORDS), 1, 10_000)
         settings = {"topic": topic, "window": WINDOW, "slide": SLIDE, "support": SUPPORT, "guarantee": "none"}
         contenders = {OURS: _our_worker(broker, folder, settings, summarise=True)}
-        # pyfim is much the slower here, so it is shown with the best framework alone.
+        # pyfim is the slower here, so it runs in one framework alone.
         contenders |= _peers(broker, topic, "itemsets", "rusket")
         contenders |= dict([*_peers(broker, topic, "itemsets", "pyfim").items()][:1])
         yield duel("worker against re-mining", "itemsets", 10, contenders, 3)

@@ -1,5 +1,9 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
+import os
+
 import click
 
 from patternstream.cli import files, streams
@@ -10,6 +14,10 @@ from patternstream.cli.failures import Commands
 @click.version_option(package_name="patternstream")
 def main() -> None:
     """Frequent itemsets with guarantees, and exactly sampled sequential patterns, from Kafka or files."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here uses its threads, which spin at first
+    # Importing numba and reading make many objects and little garbage, and an exit need not collect any.
+    gc.set_threshold(200_000, 10, 10)
+    atexit.register(gc.freeze)
 
 
 for command in (

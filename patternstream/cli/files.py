@@ -1,6 +1,5 @@
 """The commands that read files: itemsets, sample and send."""
 
-import gc
 import logging
 import time
 from collections.abc import Iterator, Sequence
@@ -54,7 +53,6 @@ def _read(
     from pipeline.files.reading import load
 
     announce_compiling()
-    gc.set_threshold(200_000, 10, 10)  # reading makes many lists and no cycles
     with progress_bar("Reading", "rows") as progress:
         records = load(files, file_format, collector, progress)
     return records, merged_rows(records, collector, moving)

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from pipeline.decoding.reasons import Reason
-from pipeline.kernels import Bytes, Ints, Longs, hot_step, inlined, kernel
+from pipeline.kernels import Bytes, Ints, Longs, hot_step, inlined, kernel, widen
 from pipeline.limits import MAX_ITEMS, MAX_TEXT_BYTES
 from pipeline.records.columns import EVENT_END
 from pipeline.records.vocabulary import Table, Texts, Vocabulary, code_of, has_room
@@ -21,6 +21,7 @@ ONE_TEXT, ITEMS, SEQUENCE, IGNORED = range(4)
 _TEXT, _UNSIGNED, _SIGNED, _LIST, _MAP, _NULL, _BOOLEAN, _FRACTION, _OTHER = range(9)
 _EXCLUDED = 2**63 - 1  # later than any event
 _SMALL_INTEGERS = 1 << 15
+_DIGITS_END = 21  # the bytes after it let the vocabulary read whole words
 
 
 class Interned(NamedTuple):
@@ -48,7 +49,7 @@ def intern_rows(
     rows = len(values)
     result = Interned(np.zeros(rows + 1, np.int64), np.empty(most_codes, np.int32), np.zeros(rows, np.uint8))
     excluded_codes = vocabulary.add(Texts.of(excluded)).tolist() if excluded else []
-    scratch = _Scratch(np.zeros(_SMALL_INTEGERS, np.int32), np.empty(21, np.uint8))
+    scratch = _Scratch(np.zeros(_SMALL_INTEGERS, np.int32), np.zeros(_DIGITS_END + 8, np.uint8))
     place = _Place(0, 1 if rows < 16 else 3 if rows < 65_536 else 5, vocabulary.last_mark)  # past the header
     while True:
         vocabulary.table.marks[excluded_codes] = _EXCLUDED
@@ -139,10 +140,10 @@ def _skip(packed: Bytes, position: int) -> int:
 
 @inlined
 def _spell(number: int, signed: bool, digits: Bytes) -> int:
-    """Write an integer in decimal at the end of `digits`, and return where it starts."""
+    """Write an integer in decimal up to _DIGITS_END, and return where it starts."""
     negative = signed and number < 0
-    rest, start = np.uint64(-number if negative else number), len(digits)
-    while rest or start == len(digits):
+    rest, start = np.uint64(-number if negative else number), _DIGITS_END
+    while rest or start == _DIGITS_END:
         start -= 1
         digits[start] = np.uint64(48) + rest % np.uint64(10)
         rest //= np.uint64(10)
@@ -199,7 +200,7 @@ def _intern(
                         return _Place(row, row_position, event)
                     if is_integer:
                         code = code_of(
-                            table, digits, _spell(number, kind == _SIGNED, digits), len(digits), True
+                            table, digits, _spell(number, kind == _SIGNED, digits), widen(_DIGITS_END), True
                         )
                     else:
                         code = code_of(table, packed, position, position + number, True)

@@ -109,10 +109,10 @@ def pack(
 def _items_or_sequences(fields: Fields, settings: StreamSettings) -> tuple[Sequence[Any], Bools]:
     """An event with items may have a field named `sequence` for its own ends, so items come first."""
     items = fields(settings.items)
-    if not isinstance(settings, SequenceSettings) or NoneType not in (kinds := kinds_of(items)):
+    if not isinstance(settings, SequenceSettings) or NoneType not in kinds_of(items):
         return items, np.zeros(len(items), np.bool_)
     sequences = fields(SEQUENCE_FIELD)
-    if kinds == {NoneType} and NoneType not in kinds_of(sequences):
+    if isinstance(items, Absent):
         return sequences, np.ones(len(items), np.bool_)
     pairs = list(zip(items, sequences, strict=True))
     whole = np.array([event is None and sequence is not None for event, sequence in pairs], np.bool_)

@@ -23,7 +23,8 @@ from pipeline.settings import SequenceSettings
 # On a tie the earlier wins: a comma is the likeliest of them to be part of an item.
 _SEPARATORS = "\t;|,"
 _LINES_SEARCHED = 50
-_BLOCK_ROWS = 20_000
+_BASKETS_SEARCHED = 20_000
+_BLOCK_ROWS = 4000  # few enough that their Python objects stay in the cache
 
 
 def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
@@ -130,7 +131,7 @@ def _evened(
 def read_baskets(stream: IO[bytes], name: str, collector: Collector) -> Iterator[None]:
     """The separator is the one that splits the most lines. For sequences, a line is a sequence of items."""
     lines, settings = _lines(stream, name), collector.settings
-    top = list(islice(lines, _BLOCK_ROWS))
+    top = list(islice(lines, _BASKETS_SEARCHED))
     present = [mark for mark in _SEPARATORS if any(mark in line for line in top)] or [","]
     separator = max(
         present, key=lambda mark: sum(mark in line and len(_cells(line, mark)) > 1 for line in top[:1000])

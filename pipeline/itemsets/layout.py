@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeline.intrinsics import popcount, prefetch
 from pipeline.itemsets.table import starts_of
-from pipeline.kernels import Ints, Longs, Words, kernel, step, widen
+from pipeline.kernels import Ints, Longs, Words, inlined, kernel, widen
 from pipeline.records.columns import Records
 
 _AHEAD = 12
@@ -133,7 +133,7 @@ def draw_partners(holders: Holders, rank: int, partners: Ints, pending: Words) -
     return bitmaps
 
 
-@step
+@inlined
 def count_common(left: Words, left_at: int, right: Words, right_at: int, words: int) -> int:
     total = np.uint64(0)
     for word in range(np.uint64(words)):
@@ -141,7 +141,7 @@ def count_common(left: Words, left_at: int, right: Words, right_at: int, words: 
     return widen(total)
 
 
-@step
+@inlined
 def intersect(out: Words, at: int, left_at: int, right: Words, right_at: int, words: int) -> None:
     """The left bitmap lies in `out` too."""
     for word in range(np.uint64(words)):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.intrinsics import prefetch
 from pipeline.kernels import Floats, Ints, Longs, inlined, kernel, widen
 from pipeline.records.columns import gather
 from pipeline.sequences.counts import SubsequenceCounts
@@ -76,6 +77,7 @@ def _draw(
     """Go on from draw `first`, and stop when the next might not fit."""
     steps = drawn.steps
     for draw in range(first, len(sources)):
+        _fetch_ahead(sequences, tokens, ledger, table, sources, draw)
         sequence, base = sequences[sources[draw]], ledger[sources[draw]].base
         start, length = drawn.starts[draw], widen(sequence.events)
         if start + (scale.limit or sequence.size - sequence.skipped) > len(steps):
@@ -91,6 +93,20 @@ def _draw(
             steps[start + index], steps[end - 1 - index] = steps[end - 1 - index], steps[start + index]
         drawn.starts[draw + 1] = end
     return len(sources)
+
+
+@inlined
+def _fetch_ahead(
+    sequences: Structs, tokens: Ints, ledger: Structs, table: Floats, sources: Longs, draw: int
+) -> None:
+    """In a large window, each source's entries, and then its tokens and rows, would be cache misses."""
+    far, near = sources[min(draw + 8, len(sources) - 1)], sources[min(draw + 4, len(sources) - 1)]
+    prefetch(sequences, far)
+    prefetch(ledger, far)
+    prefetch(tokens, sequences[near].start)
+    prefetch(tokens, sequences[near].start + sequences[near].size)
+    for half in range(3):
+        prefetch(table, (ledger[near].base + (half * sequences[near].events >> 1)) * table.shape[1])
 
 
 @inlined

@@ -94,7 +94,8 @@ class SequenceStore:
         while (
             done := _assign(self.sequences, self.tracks, *columns, self._gap_us, slots, joins, done)
         ) < len(new):
-            self.sequences = grown(self.sequences, 3 * len(self.sequences) // 2)
+            wanted = max(len(self.sequences) // 2, int(np.count_nonzero(new.flags[done:] & WHOLE_SEQUENCE)))
+            self.sequences = grown(self.sequences, len(self.sequences) + wanted)
         room = int(new.starts[-1] - new.starts[0]) + len(new)
         tokens = np.empty(len(self.tokens) + room, np.int32)
         used = _repack(self.sequences, self.tokens, tokens)
