@@ -28,8 +28,9 @@ class Stream(NamedTuple):
 
 
 class Claims:
-    def __init__(self, config: Config, cluster: Cluster) -> None:
+    def __init__(self, config: Config, cluster: Cluster, sender: Sender) -> None:
         self._config, self._cluster, self._topic = config, cluster, config.worker.claim_topic
+        self._sender = sender
         self._first: dict[str, Claim] = {}
         self._read_to = 0
         self._catch_up()
@@ -41,8 +42,7 @@ class Claims:
         """Workers that start together agree, because the first claim in the topic is the one that counts."""
         wanted = Claim(name, settings.kind, decoding_settings(settings), source_id)
         if name not in self._first:
-            with closing(Sender(self._config.kafka)) as sender:
-                sender.append(self._topic, 0, [encode(wanted)])
+            self._sender.append(self._topic, 0, [encode(wanted)])
             self._catch_up()
         held = self._first[name]
         before, now = ({"kind": claim.kind} | claim.decoding for claim in (held, wanted))

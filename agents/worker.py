@@ -7,7 +7,7 @@ import signal
 import tempfile
 import threading
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
@@ -18,6 +18,7 @@ from agents.config import Config
 from agents.ingest.record_batches import unbatch
 from agents.kafka.cluster import Cluster
 from agents.kafka.errors import giving_up, remedy_for
+from agents.kafka.sending import Sender
 from agents.kafka.topics import SOURCE_PARTITIONS, ensure_internal_topic, ensure_topic
 from agents.monitoring.health import Health
 from agents.monitoring.server import serving
@@ -46,7 +47,8 @@ def run_worker(config: Config, host: str, port: int, health: Health, stop: threa
 
 def prepare(config: Config, cluster: Cluster, health: Health) -> list[Stream]:
     """The streams that can run, with their topics made and their kernels loaded."""
-    streams = _set_up(config, cluster, health)
+    with closing(Sender(config.kafka)) as sender:  # one for all, as a new one takes half a second to write
+        streams = _set_up(config, cluster, health, sender)
     load_kernels(stream.settings for stream in streams)
     # A fetch makes many objects and no cycles, and each collection would walk them all.
     gc.freeze()
@@ -62,12 +64,12 @@ def load_kernels(streams: Iterable[StreamSettings]) -> None:
 
 
 @giving_up("set up the topics")
-def _set_up(config: Config, cluster: Cluster, health: Health) -> list[Stream]:
+def _set_up(config: Config, cluster: Cluster, health: Health, sender: Sender) -> list[Stream]:
     worker = config.worker
     cluster.require_group(worker.mining_group)
     ensure_topic(cluster, worker.rejected, 1)
     ensure_internal_topic(cluster, worker.claim_topic, 1)
-    claims, streams = Claims(config, cluster), []
+    claims, streams = Claims(config, cluster, sender), []
     for name, settings in config.streams.items():
         try:
             ensure_topic(cluster, settings.output, 1)

@@ -24,9 +24,9 @@ _READ_COMMITTED = 1
 _NAMES_A_REPLICA = 11  # from this version on, a field follows the aborted transactions
 _MOST_BYTES, _PARTITION_BYTES = 4 << 20, 2 << 20
 # How long a broker may wait, and for how many bytes: while records flow, and when the last answer had none.
-_GATHERING, _WATCHING = (50, 1 << 20), (500, 1)
-_TURN_SECONDS = 0.07
-_RETRY_SECONDS = 0.2
+_GATHERING, _WATCHING = (50, 1 << 20), (300, 1)
+_TURN_SECONDS = 0.07  # so a quiet broker does not hold up the answers of the others
+_REST_SECONDS = 0.2
 _REQUEST_MS = 10_000
 _WARN_AFTER_SECONDS = 10
 
@@ -62,9 +62,14 @@ class Fetcher:
         for leader in by_leader.keys() - self._requests.keys():
             self._requests[leader] = asyncio.create_task(self._ask(leader, by_leader[leader]))
         if not self._requests:
-            await asyncio.sleep(_TURN_SECONDS)
+            await asyncio.sleep(_REST_SECONDS)
             return []
-        await asyncio.wait(self._requests.values(), timeout=_TURN_SECONDS)
+        if self._flowing:
+            await asyncio.wait(self._requests.values(), timeout=_TURN_SECONDS)
+        else:
+            await asyncio.wait(
+                self._requests.values(), timeout=_REST_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            )
         answered = [leader for leader, request in self._requests.items() if request.done()]
         return [chunk for leader in answered for chunk in self._requests.pop(leader).result()]
 
@@ -85,7 +90,7 @@ class Fetcher:
         else:
             self._flowing.discard(leader)
             if problem or not chunks or any(chunk.out_of_range for chunk in chunks):
-                await asyncio.sleep(_RETRY_SECONDS)
+                await asyncio.sleep(_REST_SECONDS)
         self._note(leader, problem)
         return chunks
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
+from itertools import repeat
+from operator import contains
 from typing import Any
 
 import numpy as np
@@ -75,7 +77,7 @@ def _parse_as(time_format: str, text: str) -> datetime:
 def _from_standard_texts(texts: list[str], settings: StreamSettings) -> Floats:
     times = _from_moments(texts, datetime.fromisoformat, settings)
     # Numbers overrule: `fromisoformat` reads a date into some runs of 13 digits.
-    if any(map(_EPOCH_TEXT.fullmatch, texts)):
+    if not all(map(contains, texts, repeat(":"))) and any(map(_EPOCH_TEXT.fullmatch, texts)):
         rows = [row for row, text in enumerate(texts) if _EPOCH_TEXT.fullmatch(text)]
         times[rows] = _from_numbers([texts[row] for row in rows])
     return times
