@@ -12,7 +12,7 @@ from pipeline.reports.text import harmless
 
 
 def note(text: str) -> None:
-    click.echo(harmless(text), err=True)
+    click.echo(harmless(text), file=sys.stderr)  # `err=True` would write past a live view
 
 
 def print_json(report: Report) -> None:
