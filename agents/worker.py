@@ -15,7 +15,7 @@ import msgspec
 from agents.app import Agents
 from agents.claims import Claims, Stream
 from agents.config import Config
-from agents.ingest.record_batches import unbatch
+from agents.kafka.batches import Stretch, unbatch
 from agents.kafka.cluster import Cluster
 from agents.kafka.errors import giving_up, remedy_for
 from agents.kafka.sending import Sender
@@ -58,7 +58,7 @@ def prepare(config: Config, cluster: Cluster, health: Health) -> list[Stream]:
 
 def load_kernels(streams: Iterable[StreamSettings]) -> None:
     """So that no report waits for the compiler."""
-    unbatch(b"", 0, [], 1)
+    unbatch(Stretch(0, b""), 1)
     for stream in streams:
         rehearse(stream)
 

@@ -18,7 +18,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use and cache on disk. It frees the GIL, so the worker's heartbeats go on."""
+    """Compile on first use and cache on disk. It frees the GIL, so the worker's heartbeats go on.
+
+    It must not return a named tuple: Python crashes if Ctrl-C comes while numba builds one.
+    """
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 

@@ -13,7 +13,7 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from agents.claims import START_AFRESH, Stream
 from agents.config import Config
-from agents.ingest.record_batches import BatchError, Unbatched, unbatch
+from agents.kafka.batches import BatchError, Unbatched, unbatch
 from agents.kafka.cluster import Address, Cluster
 from agents.kafka.errors import failure
 from agents.kafka.fetching import Chunk, Fetcher
@@ -96,21 +96,22 @@ class Source:
         budget = _FETCH_BYTES
         while self._chunks and budget > 0:
             chunk = self._chunks.popleft()
-            is_next = self.positions.get(chunk.partition) == chunk.offset and chunk.partition not in read
-            if is_next and (found := self._unbatch(chunk, budget)):
+            is_next = self.positions.get(chunk.partition) == chunk.stretch.offset
+            if is_next and chunk.partition not in read and (found := self._unbatch(chunk, budget)):
                 read[chunk.partition], budget = found, budget - found.size
+                self._chunks += [Chunk(chunk.partition, found.rest)] if found.rest else []
         return self._joined(read) if read else None
 
     def _unbatch(self, chunk: Chunk, budget: int) -> Unbatched | None:
-        partition, offset = chunk.partition, chunk.offset
+        partition, offset = chunk.partition, chunk.stretch.offset
         if chunk.out_of_range:
             self._check_offset(partition, offset)
             return None
         is_news = partition in self._unopened
-        if not (chunk.data or is_news):
+        if not (chunk.stretch.data or is_news):
             return None
         try:
-            found = unbatch(chunk.data, offset, chunk.aborted, budget)
+            found = unbatch(chunk.stretch, budget)
         except BatchError as error:
             raise Trouble(
                 f"partition {partition} of {self._topic} holds {error}, at or after offset {offset}: "

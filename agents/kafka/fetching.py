@@ -13,6 +13,7 @@ from aiokafka.protocol.fetch import FetchRequest
 from confluent_kafka import KafkaError
 
 from agents.config import KafkaSettings
+from agents.kafka.batches import Stretch
 from agents.kafka.cluster import Address
 from agents.kafka.errors import failure
 from agents.kafka.options import aiokafka_options
@@ -27,16 +28,14 @@ _MOST_BYTES, _PARTITION_BYTES = 4 << 20, 2 << 20
 _GATHERING, _WATCHING = (50, 1 << 20), (300, 1)
 _TURN_SECONDS = 0.07  # so a quiet broker does not hold up the answers of the others
 _REST_SECONDS = 0.2
-_REQUEST_MS = 10_000
+_REQUEST_MS = 60_000  # for a whole answer, however slow the link
 _WARN_AFTER_SECONDS = 10
 
 
 class Chunk(NamedTuple):
     partition: int
-    offset: int  # the one asked for; the first batch may start before it
-    data: bytes  # the last batch may be cut short
-    aborted: list[tuple[int, int]]  # each transaction's producer and first offset
-    out_of_range: bool
+    stretch: Stretch
+    out_of_range: bool = False
 
 
 class Fetcher:
@@ -64,7 +63,7 @@ class Fetcher:
         if not self._requests:
             await asyncio.sleep(_REST_SECONDS)
             return []
-        if self._flowing:
+        if self._flowing & self._requests.keys():
             await asyncio.wait(self._requests.values(), timeout=_TURN_SECONDS)
         else:
             await asyncio.wait(
@@ -85,7 +84,7 @@ class Fetcher:
             problem: str | None = repr(error)
         else:
             chunks, problem = self._read(response, positions)
-        if any(chunk.data for chunk in chunks):
+        if any(chunk.stretch.data for chunk in chunks):
             self._flowing.add(leader)
         else:
             self._flowing.discard(leader)
@@ -100,7 +99,9 @@ class Fetcher:
         for partition, code, *rest, data in (answer for _, answers in response.topics for answer in answers):
             if code in (0, KafkaError.OFFSET_OUT_OF_RANGE):
                 aborted = rest[-2 if response.API_VERSION >= _NAMES_A_REPLICA else -1]
-                chunks.append(Chunk(partition, positions[partition], data or b"", aborted or [], code != 0))
+                chunks.append(
+                    Chunk(partition, Stretch(positions[partition], data or b"", aborted or ()), code != 0)
+                )
             elif isinstance(error := failure(KafkaError(code), f"read {self._topic}"), Trouble):
                 raise error
             else:

@@ -35,12 +35,6 @@ class _Scratch(NamedTuple):
     digits: Bytes
 
 
-class _Place(NamedTuple):
-    row: int
-    position: int
-    event: int  # an item's mark is the event that last held it, or _EXCLUDED
-
-
 def intern_rows(
     values: Sequence[Any], shapes: Bytes, vocabulary: Vocabulary, excluded: Sequence[str] = ()
 ) -> Interned:
@@ -50,12 +44,15 @@ def intern_rows(
     result = Interned(np.zeros(rows + 1, np.int64), np.empty(most_codes, np.int32), np.zeros(rows, np.uint8))
     excluded_codes = vocabulary.add(Texts.of(excluded)).tolist() if excluded else []
     scratch = _Scratch(np.zeros(_SMALL_INTEGERS, np.int32), np.zeros(_DIGITS_END + 8, np.uint8))
-    place = _Place(0, 1 if rows < 16 else 3 if rows < 65_536 else 5, vocabulary.last_mark)  # past the header
+    row, position = 0, 1 if rows < 16 else 3 if rows < 65_536 else 5  # past the list's header
     while True:
-        vocabulary.table.marks[excluded_codes] = _EXCLUDED
-        place = _intern(packed, place, shapes, vocabulary.table, scratch, result)
-        vocabulary.table.marks[excluded_codes], vocabulary.last_mark = 0, place.event
-        if place.row == rows:
+        # Marks are set aside first, so that an interrupt leaves none that a later call would use.
+        mark, table = vocabulary.last_mark, vocabulary.table
+        vocabulary.last_mark += len(packed)
+        table.marks[excluded_codes] = _EXCLUDED
+        row, position = _intern(packed, (row, position, mark), shapes, table, scratch, result)
+        table.marks[excluded_codes] = 0
+        if row == rows:
             return result._replace(codes=result.codes[: result.starts[-1]])
         vocabulary.reserve(len(vocabulary) + 1024, 8 * len(vocabulary) + 16 * MAX_TEXT_BYTES)
 
@@ -166,9 +163,17 @@ def _fault_of(kind: int) -> int:
 
 @kernel
 def _intern(
-    packed: Bytes, place: _Place, shapes: Bytes, table: Table, scratch: _Scratch, result: Interned
-) -> _Place:
-    """Go on until the end or until the table is full."""
+    packed: Bytes,
+    place: tuple[int, int, int],
+    shapes: Bytes,
+    table: Table,
+    scratch: _Scratch,
+    result: Interned,
+) -> tuple[int, int]:
+    """Go on until the end or until the table is full. Returns the next row and its position.
+
+    An item's mark is the number of the event that last held it, or _EXCLUDED.
+    """
     integer_codes, digits = scratch
     starts, codes, faults = result
     row, position, event = place
@@ -197,7 +202,7 @@ def _intern(
                         fault = _fault_of(kind)
                         break
                     if not has_room(table, 1, MAX_TEXT_BYTES):
-                        return _Place(row, row_position, event)
+                        return row, row_position
                     if is_integer:
                         code = code_of(
                             table, digits, _spell(number, kind == _SIGNED, digits), widen(_DIGITS_END), True
@@ -222,4 +227,4 @@ def _intern(
             faults[row], filled, position = fault, starts[row], _skip(packed, row_position)
         row += 1
         starts[row] = filled
-    return _Place(row, position, event)
+    return row, position

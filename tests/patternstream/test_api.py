@@ -21,6 +21,7 @@ from patternstream import (
     mine_itemsets,
     sample_patterns,
 )
+from pipeline.decoding import interning
 from tests.support.deployment import counts
 from tests.support.traffic import timed_records
 
@@ -173,6 +174,20 @@ def test_a_window_is_not_changed_by_a_later_write_to_the_matrix():
     window.add(matrix)
     matrix.indices[:] = 1
     assert counts(window.report().to_dict()) == {("0",): 2}
+
+
+def test_an_interrupted_call_hides_no_item_from_the_next(monkeypatch):
+    def interrupted(*arguments, kernel=interning._intern):
+        kernel(*arguments)
+        raise KeyboardInterrupt
+
+    window = ItemsetWindow(**PLAIN)
+    window.add([["a"]])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(interning, "_intern", interrupted)
+        window.add([["a", "b"]] * 50)
+    window.add([["a", "b"]])
+    assert counts(window.report().to_dict()) == {("a",): 2, ("b",): 1, ("a", "b"): 1}
 
 
 def test_untimed_order_lines_give_the_same_baskets_however_the_calls_divide_them():

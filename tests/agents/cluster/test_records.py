@@ -19,7 +19,7 @@ CODECS = ("gzip", "snappy", "lz4", "zstd")
 def running(secured, tmp_path_factory):
     """One worker, with a stream for each test."""
     with closing(Site(secured, tmp_path_factory.mktemp("records"))) as site:
-        site.configure(**dict.fromkeys(["codecs", "huge", "aborted", "open"], ORDERS))
+        site.configure(**dict.fromkeys(["codecs", "huge", "backlog", "aborted", "open"], ORDERS))
         site.start_worker().ready()
         yield site
         assert_clean(site.workers[0].log)
@@ -44,8 +44,8 @@ def basket(item):
     return json.dumps({"items": [item], "padding": " " * 1000})
 
 
-def in_transaction(site, stream, values):
-    sender = producer(site, transactional_id=site.topic(stream))
+def in_transaction(site, stream, values, **options):
+    sender = producer(site, transactional_id=site.topic(stream), **options)
     sender.init_transactions(60)
     sender.begin_transaction()
     write(site, sender, stream, values)
@@ -85,6 +85,12 @@ def test_a_compressed_record_of_five_megabytes_is_dead_lettered_and_cut(running)
     (letter,) = running.dead_letters(1)
     assert (letter["offset"], letter["truncated"], letter["value"]) == ("1", "true", huge[:900_000])
     assert await_commit_of_the_end(running, "huge") == 3
+
+
+def test_a_backlog_that_expands_to_several_fetches_is_counted_once(running):
+    sender = in_transaction(running, "backlog", [basket("kept")] * 15_000, compression_type="zstd")
+    sender.commit_transaction(60)
+    assert counts(running.report_of("backlog", 15_000)) == {("kept",): 15_000}
 
 
 def test_nulls_markers_and_aborted_records_are_not_counted_and_the_offset_passes_them(running):

@@ -1,7 +1,9 @@
 """The committed messages in Kafka's record batches (format version 2), as columns."""
 
 import gzip
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from crc32c import crc32c
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from pipeline.kernels import Bytes, Longs, inlined, kernel, widen
+from pipeline.kernels import Bools, Bytes, Longs, inlined, kernel, widen
 
 _HEADER = np.dtype(
     [
@@ -40,16 +42,24 @@ _FIELDS = 6
 _OFFSET, _TIMESTAMP, _KEY_AT, _KEY_SIZE, _VALUE_AT, _VALUE_SIZE = range(_FIELDS)
 _SHORTEST_RECORD = 7
 _MAX_ZSTD_MEBIBYTES = 100
+_SNAPPY_FRAMING = b"\x82SNAPPY\0\0\0\0\1\0\0\0\1"
 
 
 class BatchError(Exception):
     """It completes "the topic holds"."""
 
 
+def _expand_snappy(body: memoryview) -> bytes:
+    """Some writers spell the framing's version in another byte order, which aiokafka would not know."""
+    is_framed = body[:8] == _SNAPPY_FRAMING[:8]
+    return bytes(snappy_decode(_SNAPPY_FRAMING + body[len(_SNAPPY_FRAMING) :] if is_framed else body))
+
+
 def _expand_zstd(body: memoryview) -> bytes:
     """zstd alone can shrink gigabytes to fit a message."""
-    pieces = zstandard.ZstdDecompressor().read_to_iter(body, write_size=1 << 17)
-    expanded = b"".join(islice(pieces, 8 * _MAX_ZSTD_MEBIBYTES))
+    reader = zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True)
+    pieces = iter(partial(reader.read, 1 << 16), b"")
+    expanded = b"".join(islice(pieces, 16 * _MAX_ZSTD_MEBIBYTES))
     if next(pieces, None):
         raise BatchError(f"a zstd batch that expands past {_MAX_ZSTD_MEBIBYTES} MiB")
     return expanded
@@ -58,10 +68,18 @@ def _expand_zstd(body: memoryview) -> bytes:
 _EXPANDERS: tuple[Callable[[memoryview], Any], ...] = (
     memoryview,
     gzip.decompress,
-    snappy_decode,
+    _expand_snappy,
     lz4_decode,
     _expand_zstd,
 )
+
+
+class Stretch(NamedTuple):
+    """Consecutive batches of a partition, as a broker sends them."""
+
+    offset: int  # the one asked for; the first batch may start before it
+    data: bytes  # the last batch may be cut short
+    aborted: Sequence[tuple[int, int]] = ()  # each transaction's producer and first offset
 
 
 class Unbatched(NamedTuple):
@@ -75,12 +93,14 @@ class Unbatched(NamedTuple):
     newest_ms: int | None  # of null messages too
     end: int  # the next offset to read; it passes transaction markers and compacted offsets
     size: int  # in bytes, expanded
+    rest: Stretch | None  # whole batches that the budget left unread
 
 
-def unbatch(data: bytes, offset: int, aborted: Sequence[tuple[int, int]], budget: int) -> Unbatched:
-    """The messages from `offset` on. It stops after the batch that passes `budget` bytes."""
+def unbatch(stretch: Stretch, budget: int) -> Unbatched:
+    """The messages from the stretch's offset on. It stops after the batch that passes `budget` bytes."""
+    offset, data, aborted = stretch
     starts, headers = _headers(data)
-    wanted = (headers["attributes"] & _CONTROL == 0) & ~_in_aborted(headers, aborted)
+    wanted, markers = _sort_out(headers, aborted)
     bodies = _bodies(data, starts, headers, wanted.tolist(), budget)
     headers, counts = headers[: len(bodies)], (headers["count"] * wanted)[: len(bodies)].astype(np.int64)
     sizes = np.fromiter(map(len, bodies), np.int64, len(bodies))
@@ -102,6 +122,8 @@ def unbatch(data: bytes, offset: int, aborted: Sequence[tuple[int, int]], budget
     if nulls := np.count_nonzero(fields[_VALUE_SIZE] < 0):
         fields = np.ascontiguousarray(fields[:, fields[_VALUE_SIZE] >= 0])
     end = int((headers["first_offset"] + headers["last_offset_delta"] + 1).max(initial=offset))
+    unfinished = [each for each in aborted if markers.get(each, len(starts)) >= len(bodies)]
+    rest = Stretch(end, data[starts[len(bodies)] :], unfinished) if len(bodies) < len(starts) else None
     return Unbatched(
         _cut_out(records, fields[_VALUE_AT], fields[_VALUE_SIZE]),
         fields[_OFFSET],
@@ -111,6 +133,7 @@ def unbatch(data: bytes, offset: int, aborted: Sequence[tuple[int, int]], budget
         newest_ms,
         end,
         len(records),
+        rest,
     )
 
 
@@ -128,18 +151,24 @@ def _headers(data: bytes) -> tuple[Longs, NDArray[Any]]:
     return starts, sliding_window_view(raw, _HEADER.itemsize)[starts].view(_HEADER)[:, 0]
 
 
-def _in_aborted(headers: NDArray[Any], aborted: Sequence[tuple[int, int]]) -> NDArray[np.bool_]:
-    """A transaction runs from its first offset to its producer's next marker."""
-    found, attributes = np.zeros(len(headers), np.bool_), headers["attributes"]
+def _sort_out(
+    headers: NDArray[Any], aborted: Sequence[tuple[int, int]]
+) -> tuple[Bools, dict[tuple[int, int], int]]:
+    """Which batches hold committed messages; and the batch whose marker ends each aborted transaction."""
+    wanted, markers = headers["attributes"] & _CONTROL == 0, {}
+    first_offsets = defaultdict(list)
+    for producer, first_offset in sorted(aborted, reverse=True):
+        first_offsets[producer].append(first_offset)
+    rows = np.flatnonzero(headers["attributes"] & _TRANSACTIONAL if aborted else ())
     last_offsets = headers["first_offset"] + headers["last_offset_delta"]
-    for producer, first_offset in aborted:
-        own = (
-            (headers["producer"] == producer)
-            & (attributes & _TRANSACTIONAL != 0)
-            & (last_offsets >= first_offset)
-        )
-        found |= own & ~np.logical_or.accumulate(own & (attributes & _CONTROL != 0))
-    return found
+    for row, producer, last in zip(
+        *map(np.ndarray.tolist, (rows, headers["producer"][rows], last_offsets[rows])), strict=True
+    ):
+        if first_offsets[producer] and first_offsets[producer][-1] <= last:
+            if not wanted[row]:
+                markers[producer, first_offsets[producer].pop()] = row
+            wanted[row] = False
+    return wanted, markers
 
 
 def _bodies(data: bytes, starts: Longs, headers: NDArray[Any], wanted: list[bool], budget: int) -> list[Any]:

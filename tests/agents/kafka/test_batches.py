@@ -4,13 +4,15 @@ import random
 import struct
 
 import pytest
+import zstandard
 from crc32c import crc32c
+from kafka.codec import snappy_encode
 from kafka.record import MemoryRecords, MemoryRecordsBuilder
 
-from agents.ingest.record_batches import BatchError, unbatch
+from agents.kafka.batches import BatchError, Stretch, unbatch
 
 BROKER_TIME, TRANSACTIONAL, CONTROL = 8, 16, 32
-ZSTD, EVERYTHING = 4, 2**40
+SNAPPY, ZSTD, EVERYTHING = 2, 4, 2**40
 
 
 def resealed(batch):
@@ -51,6 +53,10 @@ def random_log(rng, codecs=5):
     return batches, messages, ends
 
 
+def read(data, offset=0, budget=EVERYTHING):
+    return unbatch(Stretch(offset, data), budget)
+
+
 def rows_of(found):
     return list(
         zip(found.offsets.tolist(), found.timestamps_ms.tolist(), found.keys(), found.values, strict=True)
@@ -63,7 +69,7 @@ def test_messages_are_read_from_the_offset_up_to_the_last_whole_batch(seed):
     batches, messages, ends = random_log(rng)
     offset, whole = rng.randrange(ends[0], ends[1]), rng.randrange(len(batches) + 1)
     cut = b"".join(batches[whole : whole + 1])
-    found = unbatch(b"".join(batches[:whole]) + cut[: rng.randrange(len(cut) or 1)], offset, [], EVERYTHING)
+    found = read(b"".join(batches[:whole]) + cut[: rng.randrange(len(cut) or 1)], offset)
     expected = [message for message in messages if offset <= message[0] < ends[whole]]
     assert rows_of(found) == [message for message in expected if message[3] is not None]
     assert found.nulls == sum(message[3] is None for message in expected)
@@ -90,31 +96,51 @@ def test_interleaved_transactions_count_only_if_they_commit(seed):
             (committed if is_plain else running.setdefault(producer, [])).append(offset)
     start = rng.randrange(20)
     listed = [(producer, first) for producer, first, marker in aborted if marker >= start]
-    found = unbatch(b"".join(batches[start:]), start, listed, EVERYTHING)
-    assert found.offsets.tolist() == sorted(offset for offset in committed if offset >= start)
+    stretch, offsets = Stretch(start, b"".join(batches[start:]), listed), []
+    while stretch:
+        found = unbatch(stretch, rng.choice([1, 20, EVERYTHING]))
+        stretch, offsets = found.rest, offsets + found.offsets.tolist()
+    assert offsets == sorted(offset for offset in committed if offset >= start)
     assert found.end == len(batches)
+
+
+def with_body(batch, codec, body):
+    batch = bytearray(batch[:61] + body)
+    batch[8:12], batch[22] = struct.pack(">i", len(batch) - 12), codec
+    return resealed(batch)
+
+
+def test_zstd_in_several_frames_and_snappy_with_any_version_or_no_framing():
+    plain = batch_of(0, [(1, 0, None, b"milk"), (1, 0, None, b"eggs")])
+    framed = snappy_encode(plain[61:])
+    for codec, body in (
+        (ZSTD, zstandard.compress(plain[61:70]) + zstandard.compress(plain[70:])),
+        (SNAPPY, framed[:8] + struct.pack("<ii", 1, 1) + framed[16:]),
+        (SNAPPY, snappy_encode(plain[61:], xerial_compatible=False)),
+    ):
+        assert read(with_body(plain, codec, body)).values == [b"milk", b"eggs"]
 
 
 def test_expanding_stops_after_the_batch_that_passes_the_budget():
     data = b"".join(batch_of(offset, [(1, 0, None, bytes(10_000))], ZSTD) for offset in range(9))
-    assert [unbatch(data, 0, [], budget).end for budget in (1, 25_000, EVERYTHING)] == [1, 3, 9]
+    assert [read(data, 0, budget).end for budget in (1, 25_000, EVERYTHING)] == [1, 3, 9]
 
 
 def test_a_zstd_bomb_is_refused():
     with pytest.raises(BatchError, match="expands past 100 MiB"):
-        unbatch(batch_of(0, [(1, 0, None, bytes(101 << 20))], ZSTD), 0, [], EVERYTHING)
+        read(batch_of(0, [(1, 0, None, bytes(101 << 20))], ZSTD))
 
 
 def test_the_format_before_kafka_0_11_is_named():
     (builder := MemoryRecordsBuilder(1, 0, 1000)).append(0, None, b"{}")
     builder.close()
     with pytest.raises(BatchError, match=r"0\.10 or older"):
-        unbatch(bytes(builder.buffer()), 0, [], EVERYTHING)
+        read(bytes(builder.buffer()))
 
 
 def test_a_changed_byte_fails_the_checksum():
     with pytest.raises(BatchError, match="damaged"):
-        unbatch(batch_of(0, [(1, 0, None, b"milk")]).replace(b"milk", b"silk"), 0, [], EVERYTHING)
+        read(batch_of(0, [(1, 0, None, b"milk")]).replace(b"milk", b"silk"))
 
 
 def test_damage_under_a_right_checksum_is_refused_or_read_as_kafka_python_reads_it():
@@ -124,7 +150,7 @@ def test_damage_under_a_right_checksum_is_refused_or_read_as_kafka_python_reads_
         batch = bytearray(random_log(rng, codecs=1 + 4 * (seed % 2))[0][0])
         batch[rng.randrange(57, min(len(batch), 90))] = rng.choice([0, 1, 127, 128, 255])
         try:
-            found = unbatch(resealed(batch), -EVERYTHING, [], EVERYTHING)
+            found = read(resealed(batch), -EVERYTHING)
         except BatchError:
             refused += 1
             continue
