@@ -26,7 +26,6 @@ from pipeline.settings.durations import SECOND_US
 
 _LOOK_SECONDS = 0.2
 _DESCRIBE_SECONDS = 1
-_DICTIONARY_TEXTS = 200_000
 
 # Runs a job on the stream's Faust agent, and returns or raises as the job does.
 Dispatch = Callable[[Callable[[], None]], None]
@@ -95,8 +94,8 @@ class Ingester(Supervised):
 
     def _forward(self, fetch: Fetch, ends: list[int], sender: Sender, letters: DeadLetters) -> None:
         for messages, covered in in_portions(fetch.messages, fetch.covered):
-            if sum(map(len, self._dictionary)) > _DICTIONARY_TEXTS:
-                self._dictionary = Dictionary.empty()
+            for vocabulary in self._dictionary:
+                vocabulary.clear()  # a batch carries its own texts, and few stay in the cache
             decoded = decode_messages(messages, self._decoder, self._dictionary, time.time_ns() // 1000)
             letters.send(decoded.rejections, len(decoded.records) + decoded.filtered)
             keys = messages.keys() if self._stream.settings.extent.timed else None

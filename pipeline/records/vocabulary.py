@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.intrinsics import load_word
+from pipeline.intrinsics import load_word, prefetch
 from pipeline.kernels import Bools, Bytes, Ints, Longs, Words, inlined, kernel, widen
 
 _FREE = -1
 # Places in `Table.used`.
 _CODES, _BYTES, _SPARE = range(3)
+_AHEAD = 16
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -52,7 +53,7 @@ class Vocabulary:
 
     @property
     def code_limit(self) -> int:
-        """Every code is below this. It never falls."""
+        """Every code is below this. Only `clear` lowers it."""
         return int(self.table.used[_CODES])
 
     def __len__(self) -> int:
@@ -81,6 +82,10 @@ class Vocabulary:
         """Make room for this many more texts, of this many bytes in all."""
         if not has_room.py_func(self.table, codes, size):  # type: ignore[attr-defined]
             self._rebuild(self.table.length[: self.code_limit] != _FREE, codes, size)
+
+    def clear(self) -> None:
+        """Forget every text, and keep the room."""
+        self.table.slots[:], self.table.used[:] = _FREE, 0
 
     def keep_only(self, live: Bools) -> None:
         self._rebuild(live & (self.table.length[: self.code_limit] != _FREE), 0, 0)
@@ -131,15 +136,21 @@ def _mixed(digest: np.uint64, word: np.uint64) -> np.uint64:
 
 
 @inlined
-def _probe(table: Table, source: Bytes, start: int, end: int) -> tuple[int, int]:
-    """The text's code, or _FREE; and its slot."""
+def _home(table: Table, source: Bytes, start: int, end: int) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """The slot where the search for a text starts, and the text's ends."""
     size = min(end - start, 8)
     head, tail = _word(source, start, size), _word(source, end - size, size)
     digest = _mixed(np.uint64(end - start), head)
     for position in range(start + 8, end - 8, 8):
         digest = _mixed(digest, load_word(source, position))
+    return (_mixed(digest * _MIX, tail) * _MIX >> np.uint64(32)) & np.uint64(len(table.slots) - 1), head, tail
+
+
+@inlined
+def _probe(table: Table, source: Bytes, start: int, end: int) -> tuple[int, int]:
+    """The text's code, or _FREE; and its slot."""
+    slot, head, tail = _home(table, source, start, end)
     mask = np.uint64(len(table.slots) - 1)
-    slot = (_mixed(digest * _MIX, tail) * _MIX >> np.uint64(32)) & mask
     while table.slots[slot] != _FREE:
         code = np.uint32(table.slots[slot])
         is_alike = (table.ends[code, 0] == head) & (table.ends[code, 1] == tail)
@@ -192,7 +203,13 @@ def _store(table: Table, slot: int, code: int, source: Bytes, start: int, end: i
 @kernel
 def _look_up(table: Table, texts: Texts, add: bool) -> Ints:
     codes = np.empty(len(texts.starts) - 1, np.int32)
+    # A large table misses the cache, so each text's likely code is found first, and its entry fetched ahead.
     for index in range(len(codes)):
+        codes[index] = table.slots[_home(table, texts.data, texts.starts[index], texts.starts[index + 1])[0]]
+    for index in range(len(codes)):
+        likely = widen(max(codes[min(index + _AHEAD, len(codes) - 1)], 0))
+        prefetch(table.ends, 2 * likely)
+        prefetch(table.length, likely)
         codes[index] = code_of(table, texts.data, texts.starts[index], texts.starts[index + 1], add)
     return codes
 

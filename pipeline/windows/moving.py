@@ -33,13 +33,13 @@ class MovingWindow:
         self.settings, self.stream, self.run = settings, stream, first_run_name(settings)
         self.dictionary = dictionary or Dictionary.empty()
         self.position = position or Position()
-        self.timeline, self.waiting = Timeline(), Waiting()
+        extent = settings.extent
+        self.timeline, self.waiting = Timeline(0 if extent.timed else extent.length), Waiting()
         self.engine = start_engine(settings, self.dictionary)
         self.muted = False  # move, but mine nothing: these reports were published before
         self._rejections: list[Rejection] = []
         self._sample_every: int = getattr(settings, "sample_every", 1)
         self._texts_in_use = 0
-        extent = settings.extent
         self._cuts: Cuts = (
             TimeCuts(extent, self.position)
             if extent.timed

@@ -5,11 +5,14 @@ import numpy as np
 from pipeline.engine import Change
 from pipeline.records.columns import Records
 
+_MOST_GROWTH = 16
+
 
 class Timeline:
     """Rows are numbered from the first ever appended. Those in [start, end) are held."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected_rows: int = 0) -> None:
+        self._expected_rows = expected_rows
         self.start = self.end = 0
         self._buffer = Records.empty()
         self._buffer_start = 0
@@ -34,7 +37,10 @@ class Timeline:
             self._buffer.items
         ):
             held = self.rows()
-            self._buffer = _roomy(self._buffer, len(held) + len(records), len(held.own_items) + len(items))
+            rows, size = len(held) + len(records), len(held.own_items) + len(items)
+            # A window that is filling grows in few steps. Pages cost nothing until they are written.
+            growth = min(max(self._expected_rows / (rows + 1), 1), _MOST_GROWTH)
+            self._buffer = _roomy(self._buffer, int(growth * rows), int(growth * size))
             self._buffer_start, row = self.start, len(held)
             _write(self._buffer, 0, held)
         _write(self._buffer, row, records)
