@@ -51,7 +51,11 @@ class Cluster:
         options = librdkafka_options(kafka)
         options["error_cb"] = self._note_error
         self._admin = AdminClient(options)
-        self.embedded = is_embedded(self._connect())
+        try:
+            self.embedded = is_embedded(self._connect())
+        except Trouble:
+            del self._admin  # or its threads would still be logging in while the process exits
+            raise
 
     def _note_error(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
@@ -91,6 +95,10 @@ class Cluster:
         try:
             return future.result()
         except KafkaException as error:
+            if error.args[0].code() == KafkaError._TIMED_OUT:
+                # librdkafka goes on asking a broker that has gone, until new metadata names another.
+                with suppress(KafkaException):
+                    self._admin.list_topics(timeout=1)
             raise failure(error.args[0], doing) from None
         finally:
             self._admin.poll(0)  # or its log lines pile up

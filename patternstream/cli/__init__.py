@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
-import atexit
 import gc
 import os
 
@@ -15,9 +14,7 @@ from patternstream.cli.failures import Commands
 def main() -> None:
     """Frequent itemsets with guarantees, and exactly sampled sequential patterns, from Kafka or files."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here uses its threads, which spin at first
-    # Importing numba and reading make many objects and little garbage, and an exit need not collect any.
-    gc.set_threshold(200_000, 10, 10)
-    atexit.register(gc.freeze)
+    gc.set_threshold(200_000, 10, 10)  # importing numba and reading make many objects, and little garbage
 
 
 for command in (

@@ -1,5 +1,7 @@
 """The commands that read files: itemsets, sample and send."""
 
+import atexit
+import gc
 import logging
 import time
 from collections.abc import Iterator, Sequence
@@ -110,6 +112,7 @@ def _mining_command(name: str, kind: type[StreamSettings], summary: str) -> clic
         from pipeline.files.collector import Collector
         from pipeline.files.mining import reports_of
 
+        atexit.register(gc.freeze)  # a quicker exit; with a Kafka client left alive it could crash
         collector = Collector(settings, files)
         reports = reports_of(_read(files, file_format, collector, moving)[1], collector, moving)
         _account_for_rows(collector, skip_bad)

@@ -1,6 +1,9 @@
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from functools import partial
 
 import pytest
+from confluent_kafka import KafkaException
 from kafka import KafkaAdminClient
 
 from agents.config import KafkaSettings
@@ -9,7 +12,7 @@ from agents.kafka.topics import ensure_internal_topic
 from agents.trouble import Trouble
 from deploy.kafka.node import KafkaNode
 from tests.conftest import Broker
-from tests.support.deployment import Deployment, counts
+from tests.support.deployment import Deployment, counts, eventually
 
 
 def test_internal_topics_take_the_replication_of_the_cluster(real_kafka, tmp_path):
@@ -28,6 +31,14 @@ def test_internal_topics_take_the_replication_of_the_cluster(real_kafka, tmp_pat
         first.kill()
 
 
+def await_description(topic, cluster):
+    def describe():
+        with suppress(KafkaException):
+            return cluster.describe(topic)
+
+    eventually(describe, "a description", 30)
+
+
 def test_partitions_are_read_from_two_brokers_and_from_the_one_that_is_left(real_kafka, tmp_path):
     replicated = {"default.replication.factor": "2", "offsets.topic.replication.factor": "2"}
     with (
@@ -37,11 +48,15 @@ def test_partitions_are_read_from_two_brokers_and_from_the_one_that_is_left(real
     ):
         deployment.configure(orders={"guarantee": "none"})
         deployment.start_worker().ready()
-        info = Cluster(KafkaSettings(brokers=first.address)).describe(deployment.topic("orders"))
+        # Each client is told of a broker at random to ask, so some will go on asking the one that stops.
+        clusters = [Cluster(KafkaSettings(brokers=first.address)) for _ in range(8)]
+        info = clusters[0].describe(deployment.topic("orders"))
         assert {port for _, port in info.leaders.values()} == {first.port, second.port}
         deployment.send("orders", [{"items": ["before"]}] * 8, partition=lambda index: index % 4)
         deployment.report_of("orders", 8)
         second.stop()
         deployment.send("orders", [{"items": ["after"]}] * 8, partition=lambda index: index % 4)
+        with ThreadPoolExecutor(len(clusters)) as pool:
+            list(pool.map(partial(await_description, deployment.topic("orders")), clusters))
         assert counts(deployment.report_of("orders", 16)) == {("before",): 8, ("after",): 8}
         first.kill()
