@@ -50,7 +50,7 @@ class Condition(NamedTuple):
         """Numbers compare as numbers and all else as text. A list passes if any element does."""
         if isinstance(value, list):
             return any(map(self.holds, value))
-        if isinstance(value, bool):
+        if isinstance(value, bool) and self.number is None:
             return self.compare(as_text(value), self.text.lower())
         text = _spaced_time(as_text(value))
         if self.number is not None and (number := _as_number(text)) is not None:
