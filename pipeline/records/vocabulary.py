@@ -189,9 +189,8 @@ def _store(table: Table, slot: int, code: int, source: Bytes, start: int, end: i
     first, size = table.used[_BYTES], min(end - start, 8)
     table.slots[slot], table.first_byte[code], table.length[code] = code, first, end - start
     table.ends[code, 0], table.ends[code, 1] = _word(source, start, size), _word(source, end - size, size)
-    digest = np.uint64(
-        0xCBF29CE484222325
-    )  # FNV-1a. It orders the draws, so another would change every sample.
+    # FNV-1a. It orders the draws, so another hash would change every sample.
+    digest = np.uint64(0xCBF29CE484222325)
     for index in range(end - start):
         table.data[first + index] = byte = source[start + index]
         digest = (digest ^ np.uint64(byte)) * np.uint64(0x100000001B3)

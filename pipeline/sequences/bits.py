@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pipeline.kernels import inlined
+from pipeline.intrinsics import popcount
+from pipeline.kernels import inlined, widen
 
 NONE = np.uint64(0)
 ONE = np.uint64(1)
@@ -11,11 +12,7 @@ ALL = ~NONE
 
 @inlined
 def count_bits(word: np.uint64) -> int:
-    count = 0
-    while word:
-        word &= word - ONE
-        count += 1
-    return count
+    return widen(popcount(word))
 
 
 @inlined
