@@ -1,6 +1,7 @@
 """A producer whose caller learns of every failure."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -10,6 +11,8 @@ from agents.config import KafkaSettings
 from agents.kafka.errors import failure
 from agents.kafka.options import librdkafka_options
 from agents.trouble import Stopping
+
+_CAUSE_SECONDS = 5
 
 
 class Sender:
@@ -49,8 +52,15 @@ class Sender:
                 self._serve(self._producer.poll, 0.05)
                 self._check()
             except KafkaException as error:
-                self._serve(self._producer.poll, 0)  # after a fatal error, only this gives its cause
+                if error.args[0].code() == KafkaError._FATAL:
+                    self._await_cause()
                 raise self._failure or failure(error.args[0], f"write to {topic}") from None
+
+    def _await_cause(self) -> None:
+        """librdkafka refuses messages as soon as an error is fatal, and only then queues the cause."""
+        deadline = time.monotonic() + _CAUSE_SECONDS
+        while not self._failure and time.monotonic() < deadline:
+            self._serve(self._producer.poll, 0.05)
 
     def append(self, topic: str, partition: int, values: Iterable[bytes]) -> list[int]:
         """Write the values in order, and return their offsets."""
