@@ -50,9 +50,7 @@ def prepare(config: Config, cluster: Cluster, health: Health) -> list[Stream]:
     with closing(Sender(config.kafka)) as sender:  # one for all, as a new one takes half a second to write
         streams = _set_up(config, cluster, health, sender)
     load_kernels(stream.settings for stream in streams)
-    # A fetch makes many objects and no cycles, and each collection would walk them all.
-    gc.freeze()
-    gc.set_threshold(200_000, 10, 10)
+    gc.freeze()  # or each full collection would walk all that numba and Faust have loaded
     return streams
 
 

@@ -11,7 +11,9 @@ from agents.kafka.cluster import Cluster
 from agents.monitoring.health import Health
 from agents.worker import prepare
 from benchmarks.contenders.turns import answer, task
+from pipeline.garbage import collect_seldom
 
+collect_seldom()
 job = task()
 config, health = load_config(Path(job["config"])), Health(60)
 cluster = Cluster(config.kafka)

@@ -1,12 +1,12 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
-import gc
 import os
 
 import click
 
 from patternstream.cli import files, streams
 from patternstream.cli.failures import Commands
+from pipeline.garbage import collect_seldom
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -14,7 +14,7 @@ from patternstream.cli.failures import Commands
 def main() -> None:
     """Frequent itemsets with guarantees, and exactly sampled sequential patterns, from Kafka or files."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here uses its threads, which spin at first
-    gc.set_threshold(200_000, 10, 10)  # importing numba and reading make many objects, and little garbage
+    collect_seldom()
 
 
 for command in (

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, overload
 
+from pipeline.garbage import collector_paused
+
 Row = TypeVar("Row")
 
 
@@ -10,7 +12,7 @@ class Rows(Sequence[Row]):
     """Reads like a list. A slice builds just its own rows; any other reading builds all, once."""
 
     def __init__(self, size: int, build: Callable[[slice], list[Row]]) -> None:
-        self._size, self._build = size, build
+        self._size, self._build = size, collector_paused()(build)
         self._built: list[Row] | None = None
 
     def __len__(self) -> int:

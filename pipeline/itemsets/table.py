@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.kernels import Ints, Longs, kernel
+from pipeline.records.ragged import gather, look_ahead, split
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,19 +54,29 @@ class Table:
         return self[: np.count_nonzero(self.counts >= count)]
 
     def take(self, rows: Longs) -> "Table":
-        starts = starts_of(self.sizes[rows])
-        return Table(self.names, self.counts[rows], starts, _copy_rows(self.starts, self.items, rows, starts))
+        return Table(self.names, self.counts[rows], *gather(self.starts, self.items, rows))
 
     def ordered(self) -> "Table":
         sizes, longest = self.sizes, self.longest
-        rows = _order_by_name(self.starts, self.items, np.argsort(sizes), len(self.names), longest)
+        rows = self._rows_by_name(sizes, longest)
         rank = sizes - self.counts * np.int64(longest + 1)
         return self.take(rows[np.argsort(rank[rows], kind="stable")])
 
+    def _rows_by_name(self, sizes: Longs, longest: int) -> Longs:
+        """A radix sort, a word of items at a time. Each pass takes in the rows that reach its places."""
+        rows = np.argsort(sizes)
+        name_bits, row_bits = len(self.names).bit_length() or 1, len(rows).bit_length()
+        width = (63 - row_bits) // name_bits
+        places = range(0, longest, width)[::-1]
+        for place, first in zip(places, sizes[rows].searchsorted(places, "right"), strict=True):
+            keys = _sort_keys(self.starts, self.items, rows[first:], (place, width, name_bits, row_bits))
+            keys.sort()
+            rows[first:] = rows[first:][keys & ((1 << row_bits) - 1)]
+        return rows
+
     def name_lists(self) -> list[list[str]]:
         flat = np.array(self.names, dtype=object)[self.own_items].tolist()
-        starts = (self.starts - self.starts[0]).tolist()
-        return list(map(flat.__getitem__, map(slice, starts, starts[1:])))
+        return split(flat, self.starts[:-1] - self.starts[0])
 
 
 class Listing:
@@ -101,34 +112,15 @@ def sort_names(names: list[str]) -> tuple[list[str], Ints]:
 
 
 @kernel
-def _copy_rows(starts: Longs, items: Ints, rows: Longs, new_starts: Longs) -> Ints:
-    copied = np.empty(new_starts[-1], np.int32)
+def _sort_keys(starts: Longs, items: Ints, rows: Longs, layout: tuple[int, int, int, int]) -> Longs:
+    """Each row's `width` items from `place` on, and below them its index, which makes any sort stable."""
+    place, width, name_bits, row_bits = layout
+    keys = np.empty(len(rows), np.int64)
     for index in range(len(rows)):
-        shift = starts[rows[index]] - new_starts[index]
-        for position in range(new_starts[index], new_starts[index + 1]):
-            copied[position] = items[position + shift]
-    return copied
-
-
-@kernel
-def _order_by_name(starts: Longs, items: Ints, rows: Longs, names: int, longest: int) -> Longs:
-    """Radix sort of `rows`, given shortest first. Each pass takes in the rows that reach its place."""
-    digits, moved = np.empty(len(rows), np.int32), np.empty(len(rows), np.int64)
-    ahead = np.empty(names + 1, np.int64)
-    first = len(rows)
-    for place in range(longest - 1, -1, -1):
-        while first and starts[rows[first - 1] + 1] - starts[rows[first - 1]] > place:
-            first -= 1
-        for name in range(names + 1):
-            ahead[name] = 0
-        for index in range(first, len(rows)):
-            digits[index] = items[starts[rows[index]] + place]
-            ahead[digits[index] + 1] += 1
-        for name in range(names):
-            ahead[name + 1] += ahead[name]
-        for index in range(first, len(rows)):
-            moved[first + ahead[digits[index]]] = rows[index]
-            ahead[digits[index]] += 1
-        for index in range(first, len(rows)):
-            rows[index] = moved[index]
-    return rows
+        look_ahead(starts, items, rows, index)
+        first = starts[rows[index]] + place
+        key, end = 0, min(first + width, starts[rows[index] + 1])
+        for position in range(np.uint64(first), np.uint64(end)):
+            key = key << name_bits | items[position]
+        keys[index] = key << (name_bits * (first + width - end) + row_bits) | index
+    return keys

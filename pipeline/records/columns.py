@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.kernels import Bytes, Ints, Longs, kernel
+from pipeline.kernels import Bytes, Ints, Longs
+from pipeline.records.ragged import gather
 
 # Bits of `Records.flags`.
 STATED_TIME = 1  # the record gave its own time
@@ -112,18 +113,3 @@ class Records:
 def _constant(size: int, value: int, dtype: Any) -> NDArray[Any]:
     # Zeros cost nothing until they are read.
     return np.full(size, value, dtype) if value else np.zeros(size, dtype)
-
-
-@kernel
-def gather(starts: Longs, items: Ints, rows: Longs) -> tuple[Longs, Ints]:
-    new_starts = np.empty(len(rows) + 1, np.int64)
-    new_starts[0] = 0
-    for index, row in enumerate(rows):
-        new_starts[index + 1] = new_starts[index] + starts[row + 1] - starts[row]
-    new_items = np.empty(new_starts[-1], np.int32)
-    filled = 0
-    for row in rows:
-        for position in range(starts[row], starts[row + 1]):
-            new_items[filled] = items[position]
-            filled += 1
-    return new_starts, new_items

@@ -1,12 +1,13 @@
 """Records back as plain values: what `send` writes, and what a late record's dead letter holds."""
 
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from pipeline.kernels import Ints
 from pipeline.records.columns import WHOLE_SEQUENCE, Records
+from pipeline.records.ragged import split
 from pipeline.records.vocabulary import Dictionary, Vocabulary
 
 
@@ -22,9 +23,7 @@ def names_of(codes: Ints, vocabulary: Vocabulary) -> list[str | None]:
 def contents_of(records: Records, dictionary: Dictionary) -> list[list[Any]]:
     """Each record's items, or a whole sequence's events."""
     names = names_of(records.own_items, dictionary.items)
-    contents: list[list[Any]] = [
-        names[a:b] for a, b in pairwise((records.starts - records.starts[0]).tolist())
-    ]
+    contents: list[list[Any]] = split(names, records.starts[:-1] - records.starts[0])
     for row in np.flatnonzero(records.flags & WHOLE_SEQUENCE).tolist():
         events = groupby(contents[row], lambda name: name is None)
         contents[row] = [list(event) for is_end, event in events if not is_end]

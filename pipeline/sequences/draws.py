@@ -12,7 +12,7 @@ import numpy as np
 
 from pipeline.intrinsics import prefetch
 from pipeline.kernels import Floats, Ints, Longs, inlined, kernel, widen
-from pipeline.records.columns import gather
+from pipeline.records.ragged import gather
 from pipeline.sequences.counts import SubsequenceCounts
 from pipeline.sequences.events import Events, load
 from pipeline.sequences.store import SequenceStore, Structs, grown

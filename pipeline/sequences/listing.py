@@ -1,21 +1,19 @@
 """Turn counted patterns from codes into a report's rows."""
 
-from itertools import pairwise
-from typing import TypeVar
-
 import numpy as np
 
+from pipeline.garbage import collector_paused
 from pipeline.kernels import Ints, Longs
 from pipeline.records.columns import NO_ID
+from pipeline.records.ragged import split
 from pipeline.records.vocabulary import Dictionary, Vocabulary
 from pipeline.reports import Pattern
 from pipeline.sequences.containment import Occurrences
 from pipeline.sequences.draws import Patterns
 from pipeline.sequences.trie import Trie
 
-Value = TypeVar("Value")
 
-
+@collector_paused()
 def list_patterns(
     drawn: Patterns, trie: Trie, found: Occurrences, size: int, dictionary: Dictionary
 ) -> list[Pattern]:
@@ -23,7 +21,7 @@ def list_patterns(
     starts, steps = drawn.take(trie.first_draw)
     norms, starts = np.diff(starts), starts[:-1]
     opens = np.flatnonzero(steps & 1)
-    patterns = _split(_sorted_names(steps >> 1, opens, dictionary.items), opens.searchsorted(starts))
+    patterns = split(_sorted_names(steps >> 1, opens, dictionary.items), opens.searchsorted(starts))
 
     known = found.examples != NO_ID
     shown = known.sum(axis=1)
@@ -39,12 +37,7 @@ def list_patterns(
 def _sorted_names(codes: Ints, starts: Longs, vocabulary: Vocabulary) -> list[list[str]]:
     """The names of each group of codes. Each distinct code is decoded once."""
     distinct, indices = np.unique(codes, return_inverse=True)
-    groups = _split(np.array(vocabulary.names(distinct), object)[indices].tolist(), starts)
+    groups = split(np.array(vocabulary.names(distinct), object)[indices].tolist(), starts)
     for index in np.flatnonzero(np.diff(starts, append=len(codes)) > 1).tolist():
         groups[index].sort()
     return groups
-
-
-def _split(values: list[Value], starts: Longs) -> list[list[Value]]:
-    bounds = [*starts.tolist(), len(values)]
-    return [values[start:end] for start, end in pairwise(bounds)]
