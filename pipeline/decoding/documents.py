@@ -19,7 +19,7 @@ from pipeline.limits import MAX_ARRAY_BYTES, MAX_ARRAY_RECORDS, MAX_RECORD_BYTES
 from pipeline.records.vocabulary import Dictionary
 from pipeline.settings import StreamSettings
 
-_BLOCK_DOCUMENTS = 4000  # few enough that their Python objects stay in the cache
+_BLOCK_DOCUMENTS = 1500  # few enough that their Python objects stay in the cache
 _REGISTRY_PREFIX_BYTES = 5
 JSON_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _ARRAY_START = re.compile(rb"(?:\0.{4}|\xef\xbb\xbf)?[ \t\r\n]*+\[", re.DOTALL)
