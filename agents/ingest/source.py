@@ -13,9 +13,9 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from agents.claims import START_AFRESH, Stream
 from agents.config import Config
-from agents.kafka.batches import BatchError, Unbatched, unbatch
+from agents.kafka.batches import Unbatched, unbatch
 from agents.kafka.cluster import Address, Cluster
-from agents.kafka.errors import failure
+from agents.kafka.errors import BatchError, failure
 from agents.kafka.fetching import Chunk, Fetcher
 from agents.kafka.options import reader_options
 from agents.trouble import Trouble

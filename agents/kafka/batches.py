@@ -1,20 +1,17 @@
 """The committed messages in Kafka's record batches (format version 2), as columns."""
 
-import gzip
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-import zstandard
-from aiokafka.codec import lz4_decode, snappy_decode
 from crc32c import crc32c
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from agents.kafka.compression import EXPANDERS
+from agents.kafka.errors import BatchError
 from pipeline.kernels import Bools, Bytes, Longs, inlined, kernel, widen
 
 _HEADER = np.dtype(
@@ -41,37 +38,6 @@ _CODEC, _BROKER_TIME, _TRANSACTIONAL, _CONTROL = 7, 8, 16, 32
 _FIELDS = 6
 _OFFSET, _TIMESTAMP, _KEY_AT, _KEY_SIZE, _VALUE_AT, _VALUE_SIZE = range(_FIELDS)
 _SHORTEST_RECORD = 7
-_MAX_ZSTD_MEBIBYTES = 100
-_SNAPPY_FRAMING = b"\x82SNAPPY\0\0\0\0\1\0\0\0\1"
-
-
-class BatchError(Exception):
-    """It completes "the topic holds"."""
-
-
-def _expand_snappy(body: memoryview) -> bytes:
-    """Some writers spell the framing's version in another byte order, which aiokafka would not know."""
-    is_framed = body[:8] == _SNAPPY_FRAMING[:8]
-    return bytes(snappy_decode(_SNAPPY_FRAMING + body[len(_SNAPPY_FRAMING) :] if is_framed else body))
-
-
-def _expand_zstd(body: memoryview) -> bytes:
-    """zstd alone can shrink gigabytes to fit a message."""
-    reader = zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True)
-    pieces = iter(partial(reader.read, 1 << 16), b"")
-    expanded = b"".join(islice(pieces, 16 * _MAX_ZSTD_MEBIBYTES))
-    if next(pieces, None):
-        raise BatchError(f"a zstd batch that expands past {_MAX_ZSTD_MEBIBYTES} MiB")
-    return expanded
-
-
-_EXPANDERS: tuple[Callable[[memoryview], Any], ...] = (
-    memoryview,
-    gzip.decompress,
-    _expand_snappy,
-    lz4_decode,
-    _expand_zstd,
-)
 
 
 class Stretch(NamedTuple):
@@ -184,7 +150,7 @@ def _bodies(data: bytes, starts: Longs, headers: NDArray[Any], wanted: list[bool
         if crc32c(view[start + _AFTER_CHECKSUM : end]) != checksum:
             raise BatchError("a damaged batch")
         try:
-            body = _EXPANDERS[codec](view[start + _HEADER.itemsize : end]) if is_wanted else b""
+            body = EXPANDERS[codec](view[start + _HEADER.itemsize : end]) if is_wanted else b""
         except (BatchError, MemoryError):
             raise
         except Exception as error:  # each codec has its own

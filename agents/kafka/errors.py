@@ -24,6 +24,10 @@ _REMEDIES = {
 }
 
 
+class BatchError(Exception):
+    """A record batch that cannot be read. It completes "the topic holds"."""
+
+
 def failure(error: KafkaError, doing: str) -> Exception:
     """Trouble if it will last, and otherwise an exception that the caller's supervisor retries."""
     if remedy := _REMEDIES.get(error.code()):
