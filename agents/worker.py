@@ -7,7 +7,7 @@ import signal
 import tempfile
 import threading
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -20,6 +20,7 @@ from agents.kafka.cluster import Cluster
 from agents.kafka.errors import giving_up, remedy_for
 from agents.kafka.sending import Sender
 from agents.kafka.topics import SOURCE_PARTITIONS, ensure_internal_topic, ensure_topic
+from agents.looping import run_loop, wind_down
 from agents.monitoring.health import Health
 from agents.monitoring.server import serving
 from agents.tidying import Tidying
@@ -42,7 +43,7 @@ def run_worker(config: Config, host: str, port: int, health: Health, stop: threa
                 kafka=msgspec.structs.replace(config.kafka, session_timeout=_EMBEDDED_SESSION)
             )
         streams = prepare(config, cluster, health)
-        asyncio.run(_run(config, cluster, streams, health, stop, Path(folder)))
+        run_loop(_run(config, cluster, streams, health, stop, Path(folder)))
 
 
 def prepare(config: Config, cluster: Cluster, health: Health) -> list[Stream]:
@@ -113,5 +114,4 @@ async def _run(
             await asyncio.sleep(0.1)
     finally:
         await agents.stop(_STOP_SECONDS)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(agents.app.stop(), _STOP_SECONDS)
+        await wind_down([asyncio.ensure_future(agents.app.stop())], _STOP_SECONDS)

@@ -93,15 +93,26 @@ class Cluster:
 
     def _result(self, future: Future[Any], doing: str) -> Any:
         try:
-            return future.result()
+            result = future.result()
         except KafkaException as error:
-            if error.args[0].code() == KafkaError._TIMED_OUT:
-                # librdkafka goes on asking a broker that has gone, until new metadata names another.
-                with suppress(KafkaException):
-                    self._admin.list_topics(timeout=1)
-            raise failure(error.args[0], doing) from None
+            cause = error.args[0]
+            raise failure(
+                self._after_timeout(cause) if cause.code() == KafkaError._TIMED_OUT else cause, doing
+            ) from None
         finally:
             self._admin.poll(0)  # or its log lines pile up
+        self._last_error = None
+        return result
+
+    def _after_timeout(self, timeout: KafkaError) -> KafkaError:
+        """A changed password or an expired certificate shows only as a timeout. Either may be put right."""
+        # librdkafka goes on asking a broker that has gone, until new metadata names another.
+        with suppress(KafkaException):
+            self._admin.list_topics(timeout=1)
+        self._admin.poll(0)
+        cause = self._last_error
+        refusal = cause and self._refusal(cause)
+        return KafkaError(KafkaError._TIMED_OUT, refusal) if refusal else timeout
 
     def describe(self, topic: str) -> TopicInfo | None:
         """None if there is no such topic."""

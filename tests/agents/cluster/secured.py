@@ -17,6 +17,7 @@ LISTENERS = {
     "MISNAMED": "SSL",
     "LOGIN": "SASL_SSL",
     "BARE": "SASL_PLAINTEXT",
+    "BRIEF": "SASL_PLAINTEXT",  # asks for the password again every second
 }
 _JAAS = "org.apache.kafka.common.security"
 
@@ -76,10 +77,11 @@ class SecuredKafka:
             "ssl.principal.mapping.rules": "RULE:.*CN=([^,]*).*/$1/,DEFAULT",
             "listener.name.mutual.ssl.client.auth": "required",
             "listener.name.misnamed.ssl.keystore.location": self.file("misnamed"),
+            "listener.name.brief.scram-sha-256.connections.max.reauth.ms": "1000",
             "sasl.enabled.mechanisms": ",".join(modules).upper(),
         } | {
             f"listener.name.{listener}.{mechanism}.sasl.jaas.config": module
-            for listener in ("login", "bare")
+            for listener in ("login", "bare", "brief")
             for mechanism, module in modules.items()
         }
 
@@ -92,29 +94,26 @@ class SecuredKafka:
     def admin(self):
         return KafkaAdminClient(bootstrap_servers=self.address)
 
-    def add_user(self, user, mechanism):
+    def add_user(self, user, mechanism, password=PASSWORD):
         with self.admin() as client:
             client.alter_user_scram_credentials(
-                [admin.UserScramCredentialUpsertion(user, mechanism, PASSWORD)]
+                [admin.UserScramCredentialUpsertion(user, mechanism, password)]
             )
 
     def allow(self, user, grants):
         """Each grant is (operation, resource type, name). A name that ends in * is a prefix."""
-        acls = [
-            admin.ACL(
-                f"User:{user}",
-                "*",
-                admin.ACLOperation[operation],
-                admin.ACLPermissionType.ALLOW,
-                admin.ResourcePattern(
-                    admin.ResourceType[kind],
-                    name.removesuffix("*"),
-                    admin.ACLResourcePatternType["PREFIXED" if name.endswith("*") else "LITERAL"],
-                ),
-            )
-            for operation, kind, name in grants
-        ]
+        acls = [admin.ACL(f"User:{user}", "*", *_parts(*grant)) for grant in grants]
         with self.admin() as client:
             assert not client.create_acls(acls)["failed"]
             # The broker learns of them after the controller has answered, and of a new user before them.
             eventually(lambda: client.describe_acls(acls[-1])[0], "the broker to apply the grants")
+
+    def revoke(self, user, grant):
+        with self.admin() as client:
+            client.delete_acls([admin.ACLFilter(f"User:{user}", "*", *_parts(*grant))])
+
+
+def _parts(operation, kind, name):
+    match = admin.ACLResourcePatternType["PREFIXED" if name.endswith("*") else "LITERAL"]
+    pattern = admin.ResourcePattern(admin.ResourceType[kind], name.removesuffix("*"), match)
+    return admin.ACLOperation[operation], admin.ACLPermissionType.ALLOW, pattern

@@ -1,8 +1,10 @@
 import json
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from confluent_kafka import KafkaException
 
 from agents.config import KafkaSettings
 from agents.kafka import cluster
@@ -117,3 +119,25 @@ def test_a_wrong_key_password_is_a_wrong_setting(site):
     ended = site.run("tail", env=os.environ | {"PATTERNSTREAM_KAFKA__KEY_PASSWORD": "hunter2"})
     assert ended.returncode == 2 and "key_password" in ended.stderr
     assert_clean(ended.stderr)
+
+
+def test_a_password_that_is_changed_later_is_named_as_the_cause_until_it_is_restored(site, monkeypatch):
+    monkeypatch.setattr(cluster, "_REQUEST_SECONDS", 1)
+    site.log_in([("DESCRIBE", "TOPIC", site.name)])
+    login = {"sasl_mechanism": "SCRAM-SHA-256", "username": site.name, "password": PASSWORD}
+    connected = cluster.Cluster(KafkaSettings(**site.broker.settings("BRIEF", **login)))
+
+    def complaint():
+        try:
+            connected.describe(site.name)
+        except KafkaException as error:
+            return error.args[0].str()
+        return ""
+
+    site.broker.add_user(site.name, "SCRAM-SHA-256", "another")
+    said = eventually(
+        lambda: re.search("refused the login.*check username, password", complaint()), complaint
+    )
+    assert_clean(said.string)
+    site.broker.add_user(site.name, "SCRAM-SHA-256")
+    eventually(lambda: not complaint(), complaint)

@@ -57,7 +57,19 @@ def denied(secured, tmp_path_factory):
 
 @pytest.mark.parametrize("missing", NAMED)
 def test_a_worker_that_lacks_a_permission_ends_and_says_on_what(denied, missing):
-    site = denied[missing]
+    assert_ends_naming(denied[missing], missing)
+
+
+@pytest.mark.parametrize("revoked", ["read log", "group mining"])  # each crashes Faust in its own way
+def test_so_does_one_that_loses_a_permission_while_it_runs(site, revoked):
+    start_without(site)
+    site.report_of("orders", 1)
+    site.broker.revoke(site.name, site.worker_grants()[revoked])
+    site.send("orders", [{"items": ["a"]}])
+    assert_ends_naming(site, revoked)
+
+
+def assert_ends_naming(site, missing):
     (worker,) = site.workers
     eventually(lambda: worker.process.poll() is not None, lambda: f"the end:\n{worker.log}")
     assert worker.process.returncode == 1
