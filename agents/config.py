@@ -105,6 +105,11 @@ class WorkerSettings(Struct, kw_only=True, frozen=True):
     def mining_group(self) -> str:
         return f"{self.name}-mining"
 
+    @property
+    def reader_group(self) -> str:
+        """Never joined, but librdkafka asks the broker about it."""
+        return f"{self.name}-reader"
+
     def ingest_group(self, stream: str) -> str:
         return f"{self.name}-ingest-{stream}"
 

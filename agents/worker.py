@@ -65,7 +65,8 @@ def load_kernels(streams: Iterable[StreamSettings]) -> None:
 @giving_up("set up the topics")
 def _set_up(config: Config, cluster: Cluster, health: Health, sender: Sender) -> list[Stream]:
     worker = config.worker
-    cluster.require_group(worker.mining_group)
+    cluster.require_group(worker.mining_group)  # denied, Faust would wait for ever and say nothing
+    cluster.require_group(worker.reader_group)  # denied, reads would fail only now and then
     ensure_topic(cluster, worker.rejected, 1)
     ensure_internal_topic(cluster, worker.claim_topic, 1)
     claims, streams = Claims(config, cluster, sender), []
@@ -82,6 +83,7 @@ def _set_up(config: Config, cluster: Cluster, health: Health, sender: Sender) ->
         raise Trouble("no stream can start")
     ensure_internal_topic(cluster, worker.log_topic, len(claims))
     ensure_internal_topic(cluster, worker.checkpoint_topic, len(claims))
+    cluster.require_reading(worker.checkpoint_topic)  # or the first to find out would be a recovery
     return streams
 
 

@@ -23,6 +23,10 @@ from agents.trouble import Trouble
 
 _CONNECT_SECONDS = 10
 _REQUEST_SECONDS = 5
+_WITH_PERMISSIONS: dict[str, Any] = {
+    "include_authorized_operations": True,
+    "request_timeout": _REQUEST_SECONDS,
+}
 # librdkafka has one code for every TLS failure, so only OpenSSL's words tell them apart.
 _TLS_REMEDIES = {
     "certificate verify failed": (
@@ -133,18 +137,21 @@ class Cluster:
         return TopicInfo(str(description.topic_id), len(description.partitions), leaders)
 
     def require_group(self, group: str) -> None:
-        """For Faust's group: denied, Faust would wait for ever and say nothing."""
-        if self.embedded:
-            return
-        doing = f"join group {group}"
-        futures = self._admin.describe_consumer_groups(
-            [group], include_authorized_operations=True, request_timeout=_REQUEST_SECONDS
-        )
+        if not self.embedded:
+            futures = self._admin.describe_consumer_groups([group], **_WITH_PERMISSIONS)
+            self._require_read(futures[group], f"join group {group}", KafkaError.GROUP_AUTHORIZATION_FAILED)
+
+    def require_reading(self, topic: str) -> None:
+        if not self.embedded:
+            futures = self._admin.describe_topics(TopicCollection([topic]), **_WITH_PERMISSIONS)
+            self._require_read(futures[topic], f"read {topic}", KafkaError.TOPIC_AUTHORIZATION_FAILED)
+
+    def _require_read(self, description: Future[Any], doing: str, refusal: int) -> None:
         # Only a refusal matters here. A new cluster may have no coordinator yet.
         with suppress(KafkaException):
-            allowed = self._result(futures[group], doing).authorized_operations
+            allowed = self._result(description, doing).authorized_operations
             if allowed and AclOperation.READ not in allowed:
-                raise failure(KafkaError(KafkaError.GROUP_AUTHORIZATION_FAILED), doing)
+                raise failure(KafkaError(refusal), doing)
 
     def starts(self, topic: str, partitions: list[int]) -> list[int]:
         return self._offsets(topic, partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]

@@ -21,7 +21,7 @@ class Hole(Exception):
 class RangeReader:
     def __init__(self, config: Config, topic: str, partition: int, stop: threading.Event) -> None:
         self._config, self._topic, self._partition, self._stop = config, topic, partition, stop
-        self._group = f"{config.worker.name}-reader"  # never joined, but librdkafka asks the broker about it
+        self._group = config.worker.reader_group
         self._consumer: Consumer | None = None
         self._position: int | None = None
 

@@ -19,6 +19,7 @@ NAMED = {
     "write reports": ".reports",
     "write log": "-log",
     "read log": "-log",
+    "read checkpoints": "-checkpoints",
     "group ingest-orders": "-ingest-orders",
     "group mining": "-mining",
     "group reader": "-reader",
