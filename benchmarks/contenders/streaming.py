@@ -72,6 +72,7 @@ def quixstreams(tally: Tally) -> None:
         auto_offset_reset="earliest",
         consumer_extra_config=CONSUMER,
         loglevel="ERROR",
+        state_dir=".cache/bench/quixstreams-state",
     )
     frame = app.dataframe(app.topic(job["topic"], value_deserializer="json", key_deserializer="bytes"))
     frame.update((lambda record: tally.keep([record["items"]])) if job["mine"] else lambda _: tally.count(1))
