@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.engine import Change
-from pipeline.kernels import Bools, Bytes, Ints, Longs, inlined, kernel
+from pipeline.intrinsics import prefetch
+from pipeline.kernels import Bools, Bytes, Ints, Longs, inlined, kernel, widen
 from pipeline.limits import MAX_SEQUENCE_EVENTS
 from pipeline.records.columns import EVENT_END, ROW_ORDER, STATED_TIME, WHOLE_SEQUENCE, Records
 
@@ -23,6 +24,7 @@ UNCHANGED, EVENTS_ADDED, LAST_EVENT_GREW, REWRITTEN = range(4)
 _NO_SLOT = 0
 _NO_ITEM = -2
 _FIRST_SLOTS = 64
+_AHEAD = 12
 _NO_GAP = 2**63 - 1
 
 _SEQUENCE = np.dtype(
@@ -116,12 +118,21 @@ def track_of(owner: int, flags: int) -> int:
     return 0 if flags & WHOLE_SEQUENCE else owner + 1
 
 
+@inlined
+def _look_ahead(sequences: Structs, tracks: Structs, owner: Ints, record: int) -> None:
+    """Ids come in no order, so each record's track, and then its sequence, would miss the cache."""
+    last = len(owner) - 1
+    prefetch(tracks, widen(owner[min(record + 2 * _AHEAD, last)] + 1))
+    prefetch(sequences, widen(tracks[owner[min(record + _AHEAD, last)] + 1].newest))
+
+
 @kernel
 def _drop(
     sequences: Structs, tracks: Structs, tokens: Ints, owner: Ints, flags: Bytes, starts: Longs, newest: bool
 ) -> None:
     """Take records off the old or the new end of their tracks."""
     for record in range(len(owner) - 1, -1, -1) if newest else range(0, len(owner), 1):
+        _look_ahead(sequences, tracks, owner, record)
         number = track_of(owner[record], flags[record])
         track = tracks[number]
         sequence = sequences[track.newest if newest else track.oldest]
@@ -174,6 +185,7 @@ def _assign(
     """Find each record's sequence, and whether it joins the last event. Stop when the slots run out."""
     free = _NO_SLOT + 1
     for record in range(first, len(owner)):
+        _look_ahead(sequences, tracks, owner, record)
         number = track_of(owner[record], flags[record])
         track = tracks[number]
         silence = time[record] - track.time
@@ -219,7 +231,11 @@ def _repack(sequences: Structs, old: Ints, new: Ints) -> int:
 
 @kernel
 def _append(sequences: Structs, tokens: Ints, starts: Longs, items: Ints, slots: Ints, joins: Bools) -> None:
+    last = len(slots) - 1
     for record in range(len(slots)):
+        prefetch(sequences, widen(slots[min(record + 2 * _AHEAD, last)]))
+        soon = sequences[slots[min(record + _AHEAD, last)]]
+        prefetch(tokens, soon.start + soon.size)
         sequence = sequences[slots[record]]
         first = end = sequence.start + sequence.size
         if joins[record]:
