@@ -100,9 +100,9 @@ class Cluster:
             result = future.result()
         except KafkaException as error:
             cause = error.args[0]
-            raise failure(
-                self._after_timeout(cause) if cause.code() == KafkaError._TIMED_OUT else cause, doing
-            ) from None
+            if cause.code() == KafkaError._TIMED_OUT:
+                cause = self._after_timeout(cause)
+            raise failure(cause, doing) from None
         finally:
             self._admin.poll(0)  # or its log lines pile up
         self._last_error = None

@@ -119,11 +119,11 @@ def track_of(owner: int, flags: int) -> int:
 
 
 @inlined
-def _look_ahead(sequences: Structs, tracks: Structs, owner: Ints, record: int) -> None:
+def _look_ahead(sequences: Structs, tracks: Structs, owner: Ints, flags: Bytes, record: int) -> None:
     """Ids come in no order, so each record's track, and then its sequence, would miss the cache."""
-    last = len(owner) - 1
-    prefetch(tracks, widen(owner[min(record + 2 * _AHEAD, last)] + 1))
-    prefetch(sequences, widen(tracks[owner[min(record + _AHEAD, last)] + 1].newest))
+    far, near = min(record + 2 * _AHEAD, len(owner) - 1), min(record + _AHEAD, len(owner) - 1)
+    prefetch(tracks, track_of(owner[far], flags[far]))
+    prefetch(sequences, widen(tracks[track_of(owner[near], flags[near])].newest))
 
 
 @kernel
@@ -132,7 +132,7 @@ def _drop(
 ) -> None:
     """Take records off the old or the new end of their tracks."""
     for record in range(len(owner) - 1, -1, -1) if newest else range(0, len(owner), 1):
-        _look_ahead(sequences, tracks, owner, record)
+        _look_ahead(sequences, tracks, owner, flags, record)
         number = track_of(owner[record], flags[record])
         track = tracks[number]
         sequence = sequences[track.newest if newest else track.oldest]
@@ -185,7 +185,7 @@ def _assign(
     """Find each record's sequence, and whether it joins the last event. Stop when the slots run out."""
     free = _NO_SLOT + 1
     for record in range(first, len(owner)):
-        _look_ahead(sequences, tracks, owner, record)
+        _look_ahead(sequences, tracks, owner, flags, record)
         number = track_of(owner[record], flags[record])
         track = tracks[number]
         silence = time[record] - track.time
