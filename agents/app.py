@@ -1,8 +1,9 @@
-"""The Faust app. Each stream has an ingest agent on every worker, and a mining agent on one."""
+"""The Faust app. A stream has an ingest agent on every worker, and each shard a mining agent on one."""
 
 import asyncio
 import logging
 import uuid
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -31,14 +32,18 @@ _MEMBERSHIP_SECONDS = 5
 
 
 class Agents:
-    """Faust's consumer group assigns the log's partitions, and so says which worker mines each stream."""
+    """Faust's consumer group assigns the log's partitions, and so says which worker mines each shard."""
 
     def __init__(
         self, config: Config, cluster: Cluster, roster: Roster, health: Health, folder: Path
     ) -> None:
         self.app = app = faust_app(config, folder)
         self.ingest = [IngestAgent(app, config, cluster, name, health) for name in roster.partitions]
-        self.mining = [MiningAgent(app, config, cluster, name, health) for name in roster.partitions]
+        self.mining = [
+            MiningAgent(app, config, cluster, name, health, shard)
+            for name in roster.partitions
+            for shard in range(config.streams[name].shards)
+        ]
         self._partitions, self._health = roster.partitions, health
         self._streams: dict[str, Stream | str] = {}
         self._owned: set[int] = set()  # the partitions of the last assignment
@@ -64,7 +69,7 @@ class Agents:
                 self._health.watch(f"stream {name}", name).error = stream
         self._streams = streams
         self._assignor.offered = sorted(
-            self._partitions[name] for name, each in streams.items() if isinstance(each, Stream)
+            chain(*(self._partitions[name] for name, each in streams.items() if isinstance(each, Stream)))
         )
         self._direct_agents()
 
@@ -75,18 +80,21 @@ class Agents:
             await self.app.consumer.subscribe([self._assignor.topic])
 
     def _direct_agents(self) -> None:
-        for ingest, mining in zip(self.ingest, self.mining, strict=True):
-            stream = found if isinstance(found := self._streams.get(ingest.name), Stream) else None
-            ingest.follow(stream)
-            mining.follow(stream if self._partitions[mining.name] in self._owned else None)
+        streams = {name: each for name, each in self._streams.items() if isinstance(each, Stream)}
+        for ingest in self.ingest:
+            ingest.follow(streams.get(ingest.name))
+        for mining in self.mining:
+            is_ours = mining.name in streams and self._partitions[mining.name][mining.shard] in self._owned
+            mining.follow(streams[mining.name] if is_ours else None)
 
     @property
     def all_have_failed(self) -> bool:
-        pairs = zip(self.ingest, self.mining, strict=True)
-        failed = [
-            one.failed or other.failed for one, other in pairs if isinstance(self._streams[one.name], Stream)
-        ]
-        return bool(failed) and all(failed)
+        """A shard that has failed leaves its stream's other shards to run."""
+        running = {name for name, each in self._streams.items() if isinstance(each, Stream)}
+        working = {each.name for each in self.ingest if not each.failed}
+        return bool(running) and not running & working & {
+            each.name for each in self.mining if not each.failed
+        }
 
     async def _on_revoked(self, *_: Any, **__: Any) -> None:
         """Mining goes on: most streams stay where they are, and two workers would give the same reports."""

@@ -18,7 +18,7 @@ from patternstream.pipeline.errors import require
 from patternstream.pipeline.kinds import KINDS
 from patternstream.pipeline.settings import SettingsError, StreamSettings, parse_settings
 from patternstream.pipeline.settings.durations import SECOND_US, duration_us
-from patternstream.pipeline.settings.streams import about
+from patternstream.pipeline.settings.records import about
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,99}")
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")

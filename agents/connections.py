@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from patternstream.pipeline.errors import require
 from patternstream.pipeline.settings import SettingsError
 from patternstream.pipeline.settings.durations import SECOND_US, duration_us
-from patternstream.pipeline.settings.streams import about
+from patternstream.pipeline.settings.records import about
 
 ENVIRONMENT_PREFIX = "PATTERNSTREAM_KAFKA__"
 REGISTRY_PREFIX = "PATTERNSTREAM_REGISTRY__"

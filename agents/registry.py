@@ -1,11 +1,12 @@
-"""The stream registry: which partition of the log each stream owns, and how it decodes its records.
+"""The stream registry: which partitions of the log each stream owns, and how it decodes its records.
 
-It is a topic that is only added to. A stream that starts afresh takes a new generation and a new partition,
+It is a topic that is only added to. A stream that starts afresh takes a new generation and new partitions,
 so a worker that still runs the old one can spoil nothing.
 """
 
 import threading
 from contextlib import closing
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ _STATES = ("waiting", "running", "removed")
 class Stream(NamedTuple):
     name: str
     settings: StreamSettings
-    log_partition: int  # also its partition of the checkpoints
+    log_partitions: range  # one for each shard; also its partitions of the checkpoints
     source_id: str
     generation: int
     deployment: str  # tells its report ids from those of another stream with this name
@@ -51,8 +52,9 @@ class StreamRegistry:
         if cluster.describe(self._topic):
             self.catch_up()
 
-    def __len__(self) -> int:
-        return len(self._generations)
+    @property
+    def partition_count(self) -> int:
+        return sum(each.shards for each in self._generations.values())
 
     @property
     def names(self) -> list[str]:
@@ -61,9 +63,13 @@ class StreamRegistry:
     def newest(self, name: str) -> Registration | None:
         return next((each for each in reversed(self._generations.values()) if each.stream == name), None)
 
-    def partitions_of(self, name: str) -> list[int]:
+    def partitions_of(self, name: str) -> list[range]:
         """Of the log, for each of its generations in order."""
-        return [partition for partition, key in enumerate(self._generations) if key[0] == name]
+        held = self._generations.values()
+        ends = accumulate(each.shards for each in held)
+        return [
+            range(end - each.shards, end) for each, end in zip(held, ends, strict=True) if each.stream == name
+        ]
 
     def stream_of(self, held: Registration) -> Stream:
         """For the newest generation of a stream in the file."""
@@ -83,7 +89,13 @@ class StreamRegistry:
         settings, held = self._config.streams[name], self.newest(name)
         generation, sources = held.generation + 1 if held else 0, SourceTopics(self._cluster, settings)
         wanted = Registration(
-            name, settings.kind, decoding_settings(settings), "", generation, start=settings.start
+            name,
+            settings.kind,
+            decoding_settings(settings),
+            "",
+            generation,
+            start=settings.start,
+            shards=settings.shards,
         )
         info = sources.describe(skip_missing=True)
         offsets = sources.start_offsets(info, replace(settings, start=start or settings.start))
@@ -132,7 +144,8 @@ def _format_of(config: Config, settings: StreamSettings) -> str:
 
 def changes_in(held: Registration, settings: StreamSettings) -> str:
     """How the settings differ from those that shaped the stored records; empty if they do not."""
-    before, now = {"kind": held.kind} | held.decoding, {"kind": settings.kind} | decoding_settings(settings)
+    before = {"kind": held.kind, "shards": held.shards} | held.decoding
+    now = {"kind": settings.kind, "shards": settings.shards} | decoding_settings(settings)
     return "; ".join(
         f"{key} was {'unset' if before.get(key) is None else repr(before[key])}"
         for key in now

@@ -1,6 +1,7 @@
 """Which of the file's streams a worker can run. It follows the registry, so a reset needs no restart."""
 
 from contextlib import closing
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -46,15 +47,15 @@ class Roster:
         self._config, self._cluster, self._registry = config, cluster, StreamRegistry(config, cluster)
         # By name: a stream to run, or why it does not run.
         self.streams: dict[str, Stream | str] = {}
-        # By name: the partition of the log whose owner mines it. It is the first that the stream had, which
-        # the group knows of, whereas a reset's may be a moment old.
-        self.partitions: dict[str, int] = {}
+        # By name: the partitions of the log whose owners mine its shards. They are the first that the stream
+        # had, which the group knows of, whereas a reset's may be a moment old.
+        self.partitions: dict[str, list[int]] = {}
         self.waiting: set[str] = set()  # for a topic
         self._partitions_made = 0
         for name in config.streams:
             try:
                 self._register(name, sender)
-                self.partitions[name] = self._registry.partitions_of(name)[0]
+                self.partitions[name] = []
             except FatalError as error:
                 self.streams[name] = str(error)
         self._resolve_all()
@@ -74,9 +75,13 @@ class Roster:
 
     def _resolve_all(self) -> None:
         found = {name: self._resolve(name) for name in self.partitions}
-        if self.partitions and self._partitions_made < len(self._registry):
-            ensure_stream_partitions(self._cluster, self._config.worker, len(self._registry))
-            self._partitions_made = len(self._registry)
+        if self.partitions and self._partitions_made < (count := self._registry.partition_count):
+            ensure_stream_partitions(self._cluster, self._config.worker, count)
+            self._partitions_made = count
+        for name in self.partitions:
+            self.partitions[name] = [*chain(*self._registry.partitions_of(name))][
+                : self._config.streams[name].shards
+            ]
         self.streams = self.streams | found
 
     def _resolve(self, name: str) -> Stream | str:

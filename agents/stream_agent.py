@@ -50,9 +50,18 @@ class StreamAgent[Value](ABC):
 
     job: str
 
-    def __init__(self, app: faust.App, config: Config, cluster: Cluster, name: str, health: Health) -> None:
-        self.config, self.cluster, self.name = config, cluster, name
-        self.part = f"{self.job} of {name}"
+    def __init__(
+        self,
+        app: faust.App,
+        config: Config,
+        cluster: Cluster,
+        name: str,
+        health: Health,
+        shard: int | None = None,
+    ) -> None:
+        self.config, self.cluster, self.name, self.shard = config, cluster, name, shard or 0
+        self._shard_label = "" if shard is None or config.streams[name].shards == 1 else str(shard)
+        self.part = f"{self.job} of {name}" + f" shard {shard}" * bool(self._shard_label)
         self.stream: Stream  # it stays the same for as long as `process` runs
         self._next_stream: Stream | None = None
         self.running = self.failed = False
@@ -88,7 +97,7 @@ class StreamAgent[Value](ABC):
             self.stop()
             self._next_stream = stream
             if stream:
-                self.health = self._worker_health.watch(self.part, self.name)
+                self.health = self._worker_health.watch(self.part, self.name, self._shard_label)
                 self._wanted.set()
 
     def stop(self) -> None:

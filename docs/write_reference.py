@@ -16,6 +16,7 @@ from patternstream.agents.connections import (
 )
 from patternstream.pipeline.settings import ItemsetSettings, SequenceSettings, StreamSettings
 from patternstream.pipeline.settings.parsing import describe
+from patternstream.pipeline.settings.records import RecordSettings
 
 DOCS = Path(__file__).parent
 
@@ -45,7 +46,7 @@ slide = "1m"
 ```
 
 With no `[streams]` there are two, `itemsets` and `sequences`, with every default. A duration is a number
-and a unit: `ms`, `s`, `m`, `h`, `d` or `w`. Each key of `[kafka]` and `[registry]` can come from the
+and a unit: `ms`, `s`, `m`, `h`, `d`, `w` or `mo`. Each key of `[kafka]` and `[registry]` can come from the
 environment, which overrides the file: `{ENVIRONMENT_PREFIX}PASSWORD`, `{REGISTRY_PREFIX}PASSWORD`.
 """
 
@@ -71,7 +72,8 @@ def pages() -> dict[Path, str]:
     shared = [key for key in StreamSettings.__struct_fields__ if key not in by_kind]
     settings = (
         _INTRODUCTION
-        + _table("Every stream", StreamSettings, by_kind)
+        + _table("Reading a record", RecordSettings)
+        + _table("Every stream", StreamSettings, [*by_kind, *RecordSettings.__struct_fields__])
         + _table('Streams of `kind = "itemsets"`', ItemsetSettings, shared)
         + _table('Streams of `kind = "sequences"`', SequenceSettings, shared)
         + _table("The worker (top of the file)", WorkerSettings)

@@ -7,6 +7,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from patternstream.by_group import GroupReports
 from patternstream.pipeline.errors import InputError
 from patternstream.pipeline.records.input_types import Basket, Event, WholeSequence
 from patternstream.pipeline.reports import Itemset, ItemsetReport, Pattern, PatternReport, Report, Rule
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Basket",
     "Event",
+    "GroupReports",
     "InputError",
     "Itemset",
     "ItemsetReport",

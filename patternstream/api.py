@@ -1,8 +1,10 @@
 """Mining and sampling in Python, with no broker."""
 
 import warnings
-from typing import Any, ClassVar, cast
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, cast, overload
 
+from patternstream.by_group import GroupReports
 from patternstream.pipeline.decoding.reasons import Rejection
 from patternstream.pipeline.errors import SettingsError
 from patternstream.pipeline.reports import ItemsetReport, PatternReport, Report
@@ -14,19 +16,32 @@ from patternstream.pipeline.sources.mining import merged_rows, reports_of
 from patternstream.pipeline.sources.objects import collect, refuse_if_bad
 
 
-def mine_itemsets(baskets: Any, **settings: Any) -> ItemsetReport:
+@overload
+def mine_itemsets(
+    baskets: Any, *, group_by: str | Sequence[str], **settings: Any
+) -> GroupReports[ItemsetReport]: ...
+@overload
+def mine_itemsets(baskets: Any, **settings: Any) -> ItemsetReport: ...
+def mine_itemsets(baskets: Any, *, group_by: Any = None, **settings: Any) -> Any:
     """The frequent itemsets of all the baskets: lists of items, records as dicts, or a data frame.
 
     Counts are exact. A bad record raises InputError, and a bad setting SettingsError.
+    With `group_by` the result is a dict of reports, by group.
 
     >>> report = mine_itemsets([["milk", "eggs"], ["milk"], ["tea"]], support=0.5, guarantee="none")
     >>> [(itemset.items, itemset.count) for itemset in report.itemsets]
     [(['milk'], 2)]
     """
-    return cast(ItemsetReport, _one_report(baskets, "baskets", ItemsetSettings, settings))
+    return _mine_all(baskets, "baskets", ItemsetSettings, settings | {"group_by": group_by or ()})
 
 
-def sample_patterns(sequences: Any, **settings: Any) -> PatternReport:
+@overload
+def sample_patterns(
+    sequences: Any, *, group_by: str | Sequence[str], **settings: Any
+) -> GroupReports[PatternReport]: ...
+@overload
+def sample_patterns(sequences: Any, **settings: Any) -> PatternReport: ...
+def sample_patterns(sequences: Any, *, group_by: Any = None, **settings: Any) -> Any:
     """Patterns drawn from all the sequences: lists of events, records as dicts, or a data frame.
 
     The draws are independent and follow `measure` exactly. The same `seed` gives the same sample.
@@ -35,10 +50,10 @@ def sample_patterns(sequences: Any, **settings: Any) -> PatternReport:
     >>> report.patterns[0].pattern, report.patterns[0].count
     ([['a'], ['b']], 2)
     """
-    return cast(PatternReport, _one_report(sequences, "sequences", SequenceSettings, settings))
+    return _mine_all(sequences, "sequences", SequenceSettings, settings | {"group_by": group_by or ()})
 
 
-def _one_report(given: Any, name: str, kind: type[StreamSettings], settings: dict[str, Any]) -> Report:
+def _mine_all(given: Any, name: str, kind: type[StreamSettings], settings: dict[str, Any]) -> Any:
     if "window" in settings or "slide" in settings or settings.get("baseline"):
         raise SettingsError("this call gives one report of everything: use ItemsetWindow or SequenceWindow")
     collector = Collector(parse_settings(kind, settings), [name], may_choose=True)
@@ -46,14 +61,21 @@ def _one_report(given: Any, name: str, kind: type[StreamSettings], settings: dic
     refuse_if_bad(collector)
     for doubt in doubts(records, rows, collector):
         warnings.warn(doubt, stacklevel=3)
-    return next(reports_of(rows, collector, moving=False))
+    return _one_or_by_group(reports_of(rows, collector, moving=False), collector.settings)
+
+
+def _one_or_by_group(reports: Iterable[Report], settings: StreamSettings) -> Any:
+    if not settings.group_fields:
+        return next(iter(reports))
+    return GroupReports((report.group or "", report) for report in reports)
 
 
 class _Window[AnyReport: Report]:
     _kind: ClassVar[type[StreamSettings]]
 
     def __init__(self, **settings: Any) -> None:
-        self._window = FedWindow(parse_settings(self._kind, settings))
+        self._settings = parse_settings(self._kind, settings)
+        self._window = FedWindow(self._settings)
 
     def add(self, records: Any) -> list[AnyReport]:
         """Add records, and return the reports that they make final. If one is bad, none is added."""
@@ -65,7 +87,13 @@ class _Window[AnyReport: Report]:
 
     def report(self) -> AnyReport:
         """The window that holds the newest record, as it stands. Asking changes nothing."""
-        return cast(AnyReport, self._window.report())
+        if self._settings.group_fields:
+            raise SettingsError("with group_by there is a report for each group: call reports()")
+        return cast(AnyReport, self._window.reports()[0])
+
+    def reports(self) -> GroupReports[AnyReport]:
+        """The same for each live group of `group_by`."""
+        return GroupReports((each.group or "", cast(AnyReport, each)) for each in self._window.reports())
 
     @property
     def rejected(self) -> list[Rejection]:

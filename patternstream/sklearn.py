@@ -75,7 +75,10 @@ class PatternFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         random = check_random_state(settings.pop("random_state"))
 
         def sample(records: list[Any], **overrides: Any) -> PatternReport:
-            return sample_patterns(records, **settings | overrides, seed=random.randint(2**31))
+            report: PatternReport = sample_patterns(
+                records, **settings | overrides, seed=random.randint(2**31)
+            )
+            return report
 
         if self.measure == "discriminative":
             require(y is not None, 'measure="discriminative" needs the labels: pass y to fit')

@@ -37,19 +37,35 @@ class WindowMetadata(NamedTuple):
     end: str | None
     records: int
     position: int  # the window's end, as a count or in microseconds; it seeds the draws
+    group: str | None = None
 
-    def fields(self, size: int) -> dict[str, Any]:
+    def fields(self, size: int, sample_share: float) -> dict[str, Any]:
         """The keywords that every report takes. `size` counts the window's baskets or sequences."""
         window = Window(self.start, self.end, size, self.records)
-        return {"id": self.id, "stream": self.stream, "final": self.final, "window": window}
+        names = {"id": self.id, "stream": self.stream, "group": self.group}
+        return names | {"final": self.final, "window": window, "sample_share": sample_share}
+
+
+class EngineState(Protocol):
+    """What one report passes on to the next, and is not in the window's records."""
+
+    def snapshot(self) -> dict[str, Any]:
+        """As plain values by name."""
+
+    def restore(self, state: dict[str, Any], new_settings: bool = False) -> None:
+        """Take up a snapshot, which may lack newer keys or come from other settings. Raises FormatError."""
 
 
 class Engine(Protocol):
     """Mines one window after another, incrementally.
 
-    A report depends only on the window's content and on the state that `snapshot` gives. It never depends
+    A report depends only on the window's content and on `state`. It never depends
     on the items' codes, or on counts kept from earlier calls, so a recovered worker repeats it exactly.
     """
+
+    state: Any  # an EngineState from its own `new_state`
+
+    def new_state(self) -> EngineState: ...
 
     def report(
         self, window: Records, change: Change | None, metadata: WindowMetadata, baseline: Sequence[Shown] = ()
@@ -58,9 +74,3 @@ class Engine(Protocol):
 
         A final window comes with the parts of its baseline, once that is full.
         """
-
-    def snapshot(self) -> dict[str, Any]:
-        """What must outlive a restart and is not in the window's records, as plain values by name."""
-
-    def restore(self, state: dict[str, Any], new_settings: bool = False) -> None:
-        """Take up a snapshot, which may lack newer keys or come from other settings. Raises FormatError."""

@@ -11,11 +11,12 @@ from patternstream.pipeline.decoding.messages import Messages, decode_messages
 from patternstream.pipeline.kinds import KINDS
 from patternstream.pipeline.records.vocabulary import Dictionary
 from patternstream.pipeline.settings import StreamSettings
-from patternstream.pipeline.settings.streams import FIELD_KEYS
+from patternstream.pipeline.settings.records import FIELD_KEYS
 from patternstream.pipeline.state import snapshots
 from patternstream.pipeline.state.formats import BatchEntry, Span, decode
 from patternstream.pipeline.state.writing import entries_of
 from patternstream.pipeline.windows.event_time import PartitionTimes
+from patternstream.pipeline.windows.groups import GroupedDriver
 
 _RECORDS = 500
 # Without a baseline, and with one, which must fill.
@@ -28,7 +29,10 @@ _EXTENT: tuple[dict[str, Any], ...] = (
 def warm_up(stream: StreamSettings) -> None:
     """Load every kernel that the stream needs, so that no report waits for the compiler."""
     fields = {key: getattr(type(stream)(), key) for key in FIELD_KEYS} | {
-        "id": "id" if stream.id_fields else ()
+        "id": "id" if stream.id_fields else (),
+        "group_by": "label" if stream.group_fields else (),
+        "sample_share": 1.0,
+        "max_groups": 2,
     }
     settings = replace(stream, **fields, gap="1ms", lateness="0s", **_EXTENT[bool(stream.baseline)])
     if settings.is_positive:
@@ -40,6 +44,8 @@ def warm_up(stream: StreamSettings) -> None:
     }
     for changes in KINDS[settings.kind].warm_ups:
         _play(replace(settings, **anchors, **changes))
+        if settings.group_fields:  # a large group is mined incrementally, as a stream with no groups is
+            _play(replace(settings, **anchors, **changes, group_by=(), shards=1))
 
 
 def _play(settings: StreamSettings) -> None:
@@ -54,10 +60,12 @@ def _play(settings: StreamSettings) -> None:
     decoded = decode_messages(messages, DocumentDecoder(settings), dictionary, 0)
     times = PartitionTimes(0).add(decoded.seen, _RECORDS * 1000)
     spans = [Span(partition, (0, 0), (_RECORDS, 0), time=times[partition]) for partition in range(2)]
-    (data,) = entries_of(decoded, spans, None, dictionary, "", [_RECORDS] * 2)
+    ((_, data),) = entries_of(decoded, spans, None, dictionary, "", [_RECORDS] * 2)
     entry = decode(data, BatchEntry)
     state = snapshots.start(settings, "warm-up", lambda _: entry)
     list(state.apply(entry))
+    windows = state.driver.groups.values() if isinstance(state.driver, GroupedDriver) else [state.driver]
     for _ in range(2):  # the second takes back the first
-        state.driver.provisional().to_json()
+        for each in windows:
+            each.provisional().to_json()
     dictionary.items.keep_only(np.ones(dictionary.items.code_limit, np.bool_))  # as when it grows

@@ -111,7 +111,7 @@ def _check_stream(
         for topic in settings.topics:
             cluster.require("read", topic)
         result.sample = sample = sample_stream(config, settings, sources, info, decoder)
-        if sample.messages and not sample.accepted:
+        if sample.messages and not (sample.accepted or sample.not_sampled):
             result.problems.append(f"none of its newest {sample.messages:,} messages is accepted")
     return result
 

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import closing, suppress
+from itertools import chain
 
 from confluent_kafka import KafkaException
 from kafka import errors
@@ -63,16 +64,15 @@ def list_streams(config: Config) -> list[StreamStatus]:
                 registry.partitions_of(name),
             )
             status.last_report = reports[name].id if name in reports else None
-            status.stored_bytes = sum(sizes[each] for each in partitions) if sizes else None
+            status.stored_bytes = sum(sizes[each] for each in chain(*partitions)) if sizes else None
             if held.state == "running":
-                status.lag, last = (
-                    _lag(config, cluster, held),
-                    _last_checkpoint(config, cluster, partitions[-1]),
-                )
-                status.watermark = iso_time(last.watermark) if last and last.watermark is not None else None
-                status.is_of_earlier_run = name in reports and not (
-                    last and f"/{last.run}/" in reports[name].id
-                )
+                status.lag = _lag(config, cluster, held)
+                last = [*filter(None, (_last_checkpoint(config, cluster, each) for each in partitions[-1]))]
+                watermarks = [each.watermark for each in last if each.watermark is not None]
+                status.watermark = iso_time(min(watermarks)) if watermarks else None
+                status.is_of_earlier_run = name in reports and reports[name].id.split("/")[1] not in {
+                    each.run for each in last
+                }
             found.append(status)
     return found
 
@@ -135,7 +135,9 @@ def reset_stream(config: Config, name: str, start: str | None) -> None:
     ensure_internal_topic(cluster, config.worker.registry_topic, 1)
     registry = StreamRegistry(config, cluster)
     wanted = replace(registry.wanted(name, start), by_reset=True)
-    ensure_stream_partitions(cluster, config.worker, len(registry) + 1)  # first, as it may be refused
+    ensure_stream_partitions(
+        cluster, config.worker, registry.partition_count + settings.shards
+    )  # first, as it may be refused
     with closing(Sender(config.kafka)) as sender:
         registry.add(wanted, sender)
     if registry.newest(name) != wanted:
@@ -154,9 +156,9 @@ def remove_stream(config: Config, name: str) -> None:
     _free(config, cluster, registry.partitions_of(name))
 
 
-def _free(config: Config, cluster: Cluster, partitions: list[int]) -> None:
+def _free(config: Config, cluster: Cluster, partitions: list[range]) -> None:
     if groups.members(cluster, config.worker.mining_group):
         time.sleep(_WORKERS_FOLLOW_SECONDS)
     topics = config.worker.log_topic, config.worker.checkpoint_topic
-    for partition in partitions:
+    for partition in chain(*partitions):
         delete_before(cluster, partition, {topic: cluster.ends(topic, [partition])[0] for topic in topics})

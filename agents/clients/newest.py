@@ -17,6 +17,16 @@ _SILENCE_SECONDS = 20
 _FIRST_LOOKBACK, _LOOKBACK_GROWTH = 8, 8
 
 
+def stream_of(key: bytes | None) -> str:
+    """The stream in a report's key."""
+    return (key or b"").partition(b"/")[0].decode(errors="replace")
+
+
+def is_of_group(key: bytes | None, group: str | None) -> bool:
+    """With no group given, every key is."""
+    return group is None or (key or b"").partition(b"/")[1:] == (b"/", group.encode(errors="replace"))
+
+
 def read_ranges(config: Config, ranges: Mapping[tuple[str, int], range]) -> Iterator[Message]:
     """The committed messages at these offsets of each topic and partition."""
     left = {place: offsets for place, offsets in ranges.items() if offsets}
@@ -37,11 +47,11 @@ def read_ranges(config: Config, ranges: Mapping[tuple[str, int], range]) -> Iter
 
 
 def newest_reports(
-    config: Config, cluster: Cluster, names: Collection[str], most: float = math.inf
+    config: Config, cluster: Cluster, names: Collection[str], most: float = math.inf, group: str | None = None
 ) -> dict[str, Report]:
     """Each stream's newest whole report. It looks further back only for those that it has not found.
 
-    It gives up after `most` messages of a partition.
+    With `group`, only that group's count. It gives up after `most` messages of a partition.
     """
     found: dict[str, Report] = {}
     for topic in {
@@ -61,17 +71,21 @@ def newest_reports(
                 (topic, number): range(max(start, end - lookback), end)
                 for number, (start, end) in enumerate(spans)
             }
-            found |= _last_of_each(read_ranges(config, ranges), wanted)
+            found |= _last_of_each(read_ranges(config, ranges), wanted, group)
             if lookback >= most or all(end - lookback <= start for start, end in spans):
                 break
             lookback *= _LOOKBACK_GROWTH
     return found
 
 
-def _last_of_each(messages: Iterator[Message], names: set[str]) -> dict[str, Report]:
-    reader, keys, found = ReportReader(), {name.encode() for name in names}, dict[str, Report]()
+def _last_of_each(messages: Iterator[Message], names: set[str], group: str | None) -> dict[str, Report]:
+    reader, found = ReportReader(), dict[str, Report]()
     for message in messages:
         with suppress(ValueError):
-            if message.key() in keys and (report := reader.add(message)):
+            if (
+                stream_of(key := message.key()) in names
+                and is_of_group(key, group)
+                and (report := reader.add(message))
+            ):
                 found[report.stream] = report
     return found

@@ -33,13 +33,15 @@ class Example(Struct):
     id: str | None
     time: str
     items: list[Any]
+    group: str | None
 
 
 class Sample(Struct):
     messages: int
-    accepted: int  # this and the next three count records
+    accepted: int  # this and the next four count records
     filtered: int  # by `where`
     skipped: int  # null messages, records with no id, and updates and deletes
+    not_sampled: int
     rejected: dict[str, int]  # by reason
     examples: list[Example]
     fields: list[str]
@@ -69,9 +71,19 @@ def sample_stream(
         names_of(shown.id_code, dictionary.ids),
         map(iso_time, shown.time.tolist()),
         contents_of(shown, dictionary),
+        names_of(shown.group_code, dictionary.groups),
     )
     reasons = Counter(each.reason for each in decoded.rejections).most_common()
     advice = [f"{count:,} rejected: {reason.explanation}" for reason, count in reasons]
+    if (
+        settings.group_fields
+        and len(decoded.records)
+        and dictionary.groups.find([""])[0] >= 0
+        and len(dictionary.groups) == 1
+    ):
+        advice.append(
+            f"No record has {' or '.join(settings.group_fields)}, so all are in one group: check `group_by`"
+        )
     if fields:
         advice += _on_fields(settings, decoder, messages.values, decoded, fields)
     if settings.schema and not len(decoded.records) and messages.values and messages.values[0][:1] == b"\0":
@@ -87,6 +99,7 @@ def sample_stream(
         accepted=len(decoded.records),
         filtered=decoded.filtered,
         skipped=len(polled) - len(messages.values) + decoded.without_id + decoded.changes,
+        not_sampled=decoded.not_sampled,
         rejected={reason.label: count for reason, count in reasons},
         examples=list(map(Example, *columns, strict=True)),
         fields=fields[:_MOST_FIELDS],

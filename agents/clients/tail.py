@@ -8,7 +8,7 @@ from contextlib import suppress
 from confluent_kafka import KafkaException
 from kafka import KafkaConsumer, TopicPartition
 
-from patternstream.agents.clients.newest import newest_reports
+from patternstream.agents.clients.newest import is_of_group, newest_reports, stream_of
 from patternstream.agents.config import Config
 from patternstream.agents.errors import FatalError
 from patternstream.agents.kafka.cluster import Cluster
@@ -22,11 +22,12 @@ _SEARCH_SECONDS = 0.5
 
 
 @giving_up("read the reports")
-def last_reports(config: Config, stream: str | None) -> list[Report]:
+def last_reports(config: Config, stream: str | None, group: str | None) -> list[Report]:
     names = [stream] if stream else list(config.streams)
-    found = newest_reports(config, Cluster(config.kafka), names)
+    found = newest_reports(config, Cluster(config.kafka), names, group=group)
     if not found:
-        raise FatalError(f"there is no report of {' or '.join(names)} yet: see `patternstream streams list`")
+        of = " or ".join(names) + f" for the group {group!r}" * (group is not None)
+        raise FatalError(f"there is no report of {of} yet: see `patternstream streams list`")
     if missing := [name for name in names if name not in found]:
         log.warning("there is no report of %s yet", " or ".join(missing))
     return [found[name] for name in names if name in found]
@@ -34,14 +35,16 @@ def last_reports(config: Config, stream: str | None) -> list[Report]:
 
 class ReportTail:
     @giving_up("follow the reports")
-    def __init__(self, config: Config, stream: str | None, from_start: bool) -> None:
+    def __init__(
+        self, config: Config, stream: str | None, from_start: bool, group: str | None = None
+    ) -> None:
         cluster = self._cluster = Cluster(config.kafka)
         streams = [config.streams[stream]] if stream in config.streams else config.streams.values()
         self._missing = {settings.output for settings in streams}
         self._next_search = 0.0
         if stream and stream not in config.streams:
             log.warning("no stream here is named %s: looking in %s", stream, ", ".join(sorted(self._missing)))
-        self._stream, self._reader = stream, ReportReader()
+        self._stream, self._group, self._reader = stream, group, ReportReader()
         self._consumer = KafkaConsumer(
             **cluster.kafka_python_options(),
             auto_offset_reset="earliest",
@@ -79,7 +82,9 @@ class ReportTail:
             fetched = self._consumer.poll(timeout_ms=200)
         for messages in fetched.values():
             for message in messages:
-                if message.value is None or (self._stream and message.key != self._stream.encode()):
+                if self._stream not in (None, stream_of(message.key)) or not is_of_group(
+                    message.key, self._group
+                ):
                     continue
                 try:
                     report = self._reader.add(message)

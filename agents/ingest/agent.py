@@ -22,6 +22,8 @@ from patternstream.pipeline.windows.event_time import PartitionTimes
 
 log = logging.getLogger(__name__)
 
+_Entry = tuple[int, bytes]  # with its shard
+
 
 class IngestAgent(StreamAgent[Fetch]):
     """It stores no state. After a crash the next owner repeats some entries, which mining drops by offset."""
@@ -47,7 +49,8 @@ class IngestAgent(StreamAgent[Fetch]):
             if 0 in self._source.offsets.positions and (
                 idle := self._idle.check(fetch.ends, time.monotonic())
             ):
-                await self.call(self._append_to_log, [encode(IdleEntry(self._identity, fetch.ends, idle))])
+                entry = encode(IdleEntry(self._identity, fetch.ends, idle))
+                await self.call(self._append_to_log, [(shard, entry) for shard in range(self._shards)])
             self._show_progress(fetch)
 
     @cached_property
@@ -66,13 +69,13 @@ class IngestAgent(StreamAgent[Fetch]):
             stream, config.worker.rejected, self._sender, self._decoder.deserializer
         )
         self._dictionary = Dictionary.empty()
-        self._identity = stream.identity
+        self._identity, self._shards = stream.identity, len(stream.log_partitions)
         # A merged basket may grow for `gap` after its last record.
         idle_seconds = (stream.settings.idle_us + (stream.settings.basket_gap_us or 0)) / 1e6
         self._idle, self._untimed = IdleDetector(idle_seconds), UntimedDetector(idle_seconds)
         self._times = PartitionTimes(stream.settings.lateness_us)
 
-    def _decode(self, messages: Messages, spans: list[Span], ends: list[int]) -> tuple[Decoded, list[bytes]]:
+    def _decode(self, messages: Messages, spans: list[Span], ends: list[int]) -> tuple[Decoded, list[_Entry]]:
         for vocabulary in self._dictionary:
             vocabulary.clear()  # each entry carries its own texts, and a small table stays in the CPU's cache
         now_us = time.time_ns() // 1000
@@ -82,16 +85,23 @@ class IngestAgent(StreamAgent[Fetch]):
             span.time = times.get(span.partition, span.time)
             span.idle = self._untimed.check(span, ends[span.partition], time.monotonic())
         keys = messages.keys() if self.stream.settings.extent.timed else None
-        return decoded, list(entries_of(decoded, spans, keys, self._dictionary, self._identity, ends))
+        return decoded, list(
+            entries_of(decoded, spans, keys, self._dictionary, self._identity, ends, self._shards)
+        )
 
-    def _append_to_log(self, entries: list[bytes]) -> None:
-        self._sender.append(self.config.worker.log_topic, self.stream.log_partition, entries)
+    def _append_to_log(self, entries: list[_Entry]) -> None:
+        for shard, entry in entries:
+            self._sender.send(
+                self.config.worker.log_topic, entry, partition=self.stream.log_partitions[shard]
+            )
+        self._sender.flush()
 
     def _count(self, decoded: Decoded) -> None:
         metrics.RECORDS.labels(self.stream.name).inc(len(decoded.records))
         metrics.SKIPPED.labels(self.stream.name, "where").inc(decoded.filtered)
         metrics.SKIPPED.labels(self.stream.name, "no_id").inc(decoded.without_id)
         metrics.SKIPPED.labels(self.stream.name, "change").inc(decoded.changes)
+        metrics.SKIPPED.labels(self.stream.name, "sample").inc(decoded.not_sampled)
         self._dead_letters.count_sent()
         self.health.progress()
 

@@ -107,8 +107,8 @@ def ensure_internal_topic(cluster: Cluster, topic: str, partitions: int) -> None
                     admin.create_partitions({topic: partitions})
             except _DENIED as error:
                 raise FatalError(
-                    f"topic {topic} needs a partition for each stream ever named or reset, and the "
-                    f"broker adds none ({_said(error)}): raise it to {partitions}"
+                    f"topic {topic} needs a partition for each shard of each stream ever named or reset, "
+                    f"and the broker adds none ({_said(error)}): raise it to {partitions}"
                 ) from None
     _await_partitions(cluster, topic, partitions)
 

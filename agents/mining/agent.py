@@ -19,7 +19,6 @@ from patternstream.agents.stream_agent import StreamAgent
 from patternstream.pipeline.errors import FormatError
 from patternstream.pipeline.state.formats import Entry
 from patternstream.pipeline.windows.driver import Output
-from patternstream.pipeline.windows.watermarks import NEVER
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +33,7 @@ class MiningAgent(StreamAgent[list[Entry]]):
     _holes: tuple[str, ...] = ()
     # After a failed write the agent starts again, and getting back to where it was is not progress.
     _furthest = 0  # the highest offset of the log that it has tried to get to
-    _furthest_report = (0, -NEVER)  # the log offset and the window's end
+    _furthest_report = (0, 0)  # the log offset, and how many reports of that entry
     _trimming: asyncio.Future[None] | None = None
 
     async def process(self, reads: AsyncIterator[list[Entry]]) -> None:
@@ -66,15 +65,15 @@ class MiningAgent(StreamAgent[list[Entry]]):
             self.health.readings = {}
 
     async def _publish(self, outputs: Iterator[Output]) -> None:
-        finished = False
+        finished, sent = False, 0
         while not finished:
             # 3. Send the reports, and the dead letters of late records.
             finished = await self.call(self._publisher.send, outputs)
             if self._publisher.has_sent:
                 # 4. Wait until the broker has acknowledged them.
-                await self.call(self._publisher.flush)
+                sent += await self.call(self._publisher.flush)
                 self._store.has_news = True
-                reached = self._state.next_offset, self._state.driver.position.next_end or 0
+                reached = self._state.next_offset, 0 if finished else sent
                 if reached > self._furthest_report:
                     self._furthest_report = reached
                     self.health.progress()
@@ -85,7 +84,8 @@ class MiningAgent(StreamAgent[list[Entry]]):
 
     async def _checkpoint_if_due(self, at_stop: bool = False, mid_entry: bool = False) -> None:
         store = self._store
-        if store.is_due(self._state, at_stop):
+        # A grouped stream repeats the whole entry after a crash, as its groups are then at different ends.
+        if store.is_due(self._state, at_stop) and not (mid_entry and self.stream.settings.group_fields):
             # 5. Only now write a checkpoint, which says that they need not be sent again.
             await self.call(partial(store.write, self._state, mid_entry=mid_entry))
         if store.trim_job and (self._trimming is None or self._trimming.done()):
@@ -102,14 +102,22 @@ class MiningAgent(StreamAgent[list[Entry]]):
 
     def stop(self) -> None:
         super().stop()
-        self._furthest, self._furthest_report, self._holes = 0, (0, -NEVER), ()
+        self._furthest, self._furthest_report, self._holes = 0, (0, 0), ()
 
     def _recover(self) -> None:
         began, config, stream = time.monotonic(), self.config, self.stream
         sender = self.open_sender(*stream.settings.outputs, config.worker.rejected)
-        self._log = self.clients.enter_context(closing(BatchLog(config, self.cluster, stream, self.stopping)))
+        self._log = self.clients.enter_context(
+            closing(BatchLog(config, self.cluster, stream, self.shard, self.stopping))
+        )
         self._store = CheckpointStore(
-            config, self.cluster, stream.log_partition, self._log, sender, self.stopping, self.health
+            config,
+            self.cluster,
+            stream.log_partitions[self.shard],
+            self._log,
+            sender,
+            self.stopping,
+            self.health,
         )
         self._state = recover(stream, self._store, self._log, self._on_replay)
         self._monitor = MiningMonitor(config, self.cluster, stream, self._state, self.health)
@@ -118,5 +126,7 @@ class MiningAgent(StreamAgent[list[Entry]]):
         )
         self._monitor.show_recovery(time.monotonic() - began)
         log.info(
-            "%s: mining here, from a window of %d records", stream.name, len(self._state.driver.window_buffer)
+            "%s: mining here, from %d records",
+            self.part.removeprefix("mining of "),
+            self._state.driver.records_held,
         )

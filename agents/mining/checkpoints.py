@@ -27,7 +27,8 @@ from patternstream.pipeline.state.formats import Checkpoint, CheckpointPart, dec
 from patternstream.pipeline.state.stream import LoggedStream
 from patternstream.pipeline.windows.watermarks import NEVER
 
-_CHECKPOINT_SECONDS = 1
+# With many groups a checkpoint is long, and they are spaced to take no more than this share of the time.
+_CHECKPOINT_SECONDS, _CHECKPOINT_SHARE = 1.0, 0.03
 # A snapshot costs about a window, so one is made when the log has grown by a multiple of that.
 _WINDOWS_BETWEEN_SNAPSHOTS = 2
 _FEWEST_RECORDS_BETWEEN_SNAPSHOTS = 100_000
@@ -114,6 +115,7 @@ class CheckpointStore:
         self.has_news = False  # something was published after the last checkpoint
         self.trim_job: Callable[[], None] | None = None  # deletes what lies before the last snapshot
         self._written_at, self._snapshot_at = 0.0, time.monotonic()
+        self._interval = _CHECKPOINT_SECONDS
         self._replay_cost_at_snapshot = self._log_bytes_at_snapshot = 0
         self._snapshot_bytes = self._bytes_after_snapshot = 0
 
@@ -128,7 +130,7 @@ class CheckpointStore:
         return first, first if found.last is found.snapshot else found.last.read()
 
     def is_due(self, state: LoggedStream, at_stop: bool) -> bool:
-        has_waited = at_stop or time.monotonic() - self._written_at >= _CHECKPOINT_SECONDS
+        has_waited = at_stop or time.monotonic() - self._written_at >= self._interval
         return (self.has_news and has_waited) or self._is_snapshot_due(state)
 
     def _is_snapshot_due(self, state: LoggedStream) -> bool:
@@ -146,7 +148,10 @@ class CheckpointStore:
 
     def write(self, state: LoggedStream, with_snapshot: bool = False, mid_entry: bool = False) -> None:
         with_snapshot = with_snapshot or (not mid_entry and self._is_snapshot_due(state))
+        began = time.thread_time()
         data = encode(snapshots.checkpoint(state, with_snapshot, mid_entry))
+        if not with_snapshot:
+            self._interval = max(_CHECKPOINT_SECONDS, (time.thread_time() - began) / _CHECKPOINT_SHARE)
         first_offset, *_ = self._sender.append(
             self._topic, self._partition, _parts(data, state, with_snapshot)
         )

@@ -1,4 +1,4 @@
-"""Reading a stream's partition of the batch log."""
+"""Reading a shard's partition of the batch log."""
 
 import threading
 from collections.abc import Iterator
@@ -15,8 +15,14 @@ _WAIT_SECONDS = 0.5
 
 
 class BatchLog:
-    def __init__(self, config: Config, cluster: Cluster, stream: Stream, stop: threading.Event) -> None:
-        self._cluster, self._topic, self._partition = cluster, config.worker.log_topic, stream.log_partition
+    def __init__(
+        self, config: Config, cluster: Cluster, stream: Stream, shard: int, stop: threading.Event
+    ) -> None:
+        self._cluster, self._topic, self._partition = (
+            cluster,
+            config.worker.log_topic,
+            stream.log_partitions[shard],
+        )
         self._identity = stream.identity
         # Spilled records have their own reader, so that going back for them does not disturb the other.
         self._reader, self._spill_reader = (

@@ -13,16 +13,19 @@ from patternstream.agents.kafka.cluster import Cluster
 from patternstream.agents.kafka.sources import SourceTopics
 from patternstream.agents.mining.stalls import StallDetector
 from patternstream.agents.monitoring import gauges, metrics
+from patternstream.agents.monitoring.group_totals import GroupTotals
 from patternstream.agents.monitoring.health import PartHealth
 from patternstream.agents.monitoring.readings import readings_of
 from patternstream.agents.registry import Stream
 from patternstream.pipeline.reports import Report
 from patternstream.pipeline.state.stream import LoggedStream
+from patternstream.pipeline.windows.groups import GroupedDriver
 from patternstream.pipeline.windows.watermarks import NEVER
 
 log = logging.getLogger(__name__)
 
 _CHECK_SECONDS = 0.4
+_SECONDS_A_GROUP = 0.001  # between two measurements of the groups' memory, each of which visits them all
 
 
 class MiningMonitor:
@@ -32,7 +35,8 @@ class MiningMonitor:
         self._cluster, self._stream, self._state, self._health = cluster, stream, state, health
         self._stalls = StallDetector(state, config.worker.stall_seconds, self._in_transaction)
         self._counted, self._lost = state.driver.position.read, state.offsets.lost
-        self._next_check = 0.0
+        self._next_check = self._next_totals = 0.0
+        self._totals, self._groups_moved = GroupTotals(), False
 
     def show_recovery(self, seconds: float) -> None:
         self._health.set_gauges({gauges.RECOVERY: seconds})
@@ -42,9 +46,24 @@ class MiningMonitor:
         """Reports that the broker has acknowledged, each with the seconds that it took to make."""
         for report, seconds in reports:
             metrics.count_report(report, seconds)
-            log.info("%s: %s", report.id, report.summary())
-        self._show_window(reports[-1][0])
+            if report.group is None:
+                log.info("%s: %s", report.id, report.summary())
+            else:
+                self._totals.add(report)
+        last = reports[-1][0]
+        if last.group is None:
+            self._show_window(last)
+        else:  # a group's name is users' text, which is never logged
+            log.info("%s/%s: %d report(s) of groups", last.stream, self._state.driver.run, len(reports))
+            self._groups_moved = True
         self._health.set_gauges({gauges.LAST_REPORT: time.time()})
+
+    def _show_groups(self, driver: GroupedDriver) -> None:
+        self._health.set_gauges({gauges.GROUPS: len(driver.groups)})
+        if self._groups_moved and time.monotonic() >= self._next_totals:
+            self._next_totals = time.monotonic() + len(driver.groups) * _SECONDS_A_GROUP
+            self._health.set_gauges({gauges.WINDOW_BYTES: driver.nbytes, **self._totals.readings()})
+            self._groups_moved = False
 
     def _show_window(self, report: Report) -> None:
         readings = readings_of(report, self._stream.settings)
@@ -63,7 +82,9 @@ class MiningMonitor:
         )
         # A new owner's first report may be far off, so it mines the window once for the gauges alone.
         is_blank = caught_up and gauges.WINDOW_SIZE not in health.readings
-        if is_blank and (report := state.driver.last_report(state.time.idle)):
+        if isinstance(state.driver, GroupedDriver):
+            self._show_groups(state.driver)
+        elif is_blank and (report := state.driver.last_report(state.time.idle)):
             self._show_window(report)
         if time.monotonic() >= self._next_check:
             self._next_check = time.monotonic() + _CHECK_SECONDS

@@ -38,7 +38,7 @@ class Publisher:
                 rejections.append(output)
                 continue
             for part in encode_in_parts(output, self._part_bytes):
-                self._sender.send(self._stream.settings.output, part, key=self._stream.name)
+                self._sender.send(self._stream.settings.output, part, key=output.key)
             if topic := self._stream.settings.rows:
                 for key, value in row_messages(output):
                     self._sender.send(topic, value, key=key)
@@ -52,10 +52,11 @@ class Publisher:
         self._dead_letters.send(rejections, accepted=len(rejections))
         return finished
 
-    def flush(self) -> None:
-        """Wait until the broker has acknowledged all that was sent. Only then is it counted."""
+    def flush(self) -> int:
+        """Wait until the broker has acknowledged all that was sent. Returns the number of reports."""
         self._sender.flush()
         self._dead_letters.count_sent()
         if self._sent:
             self._monitor.show_reports(self._sent)
-        self._sent, self.has_sent = [], False
+        count, self._sent, self.has_sent = len(self._sent), [], False
+        return count

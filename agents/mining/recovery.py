@@ -16,7 +16,9 @@ from patternstream.agents.registry import Stream
 from patternstream.pipeline.errors import FormatError
 from patternstream.pipeline.state import snapshots
 from patternstream.pipeline.state.formats import BatchEntry, decode_entry
+from patternstream.pipeline.state.new_runs import begin_run
 from patternstream.pipeline.state.stream import LoggedStream
+from patternstream.pipeline.windows.driver import WindowDriver
 from patternstream.pipeline.windows.watermarks import NEVER
 
 log = logging.getLogger(__name__)
@@ -43,20 +45,25 @@ def recover(
             list(state.apply(entry))
             on_replay()
         state.driver.muted = False
-        state.driver.engine.restore(last.engine)
-    state.driver.muted_before = -NEVER if last.next_end is None else last.next_end
+        snapshots.restore_engines(state.driver, last)
+    if isinstance(state.driver, WindowDriver):
+        state.driver.muted_before = -NEVER if last.next_end is None else last.next_end
     batch_log.check_end(state.next_offset)
     is_upgrade = first.snapshot is not None and first.snapshot.release != snapshots.RELEASE
     if is_upgrade or state.driver.settings != settings:
-        snapshots.begin_run(state, settings, stream.deployment)
+        begin_run(state, settings, stream.deployment)
         store.write(state, with_snapshot=True)
         cause = "the release has" if is_upgrade else "the settings have"
         log.info("%s: %s changed, so run %s begins", stream.name, cause, state.driver.run)
     return state
 
 
-def has_accepted_records(config: Config, cluster: Cluster, partition: int) -> bool:
-    """Whether the stream with this partition of the log ever has. If that cannot be told, it is taken to."""
+def has_accepted_records(config: Config, cluster: Cluster, partitions: range) -> bool:
+    """Whether the stream with these partitions of the log ever has. In doubt, it is taken to."""
+    return any(_has_records(config, cluster, partition) for partition in partitions)
+
+
+def _has_records(config: Config, cluster: Cluster, partition: int) -> bool:
     worker, stop, start = config.worker, threading.Event(), 0
     for topic in (worker.log_topic, worker.checkpoint_topic):
         if not (info := cluster.describe(topic)) or info.partitions <= partition:

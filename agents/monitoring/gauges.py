@@ -26,7 +26,8 @@ LAST_REPORT = Gauge("last_report_timestamp_seconds", "When this worker last publ
 LAST_CHECKPOINT = Gauge("last_checkpoint_timestamp_seconds", "When this worker last wrote a checkpoint.")
 RECOVERY = Gauge("recovery_duration_seconds", "How long the last recovery took.")
 
-WINDOW_SIZE = Gauge("window_size", "Baskets or sequences in the last report's window.")
+WINDOW_SIZE = Gauge("window_size", "Baskets or sequences in the last report's window; summed over groups.")
+GROUPS = Gauge("groups", "Live groups of `group_by`.")
 WINDOW_BYTES = Gauge("window_bytes", "Memory of the records in the window and waiting for it.")
 TOP_SUPPORT = Gauge(
     "top_support_ratio", "Support of the first `metrics_top` rows of the last report.", "pattern"

@@ -11,8 +11,8 @@ MINING_GROUP = "the mining group"
 class PartHealth:
     """The progress, error and gauges of one part of a worker, such as a stream's mining agent."""
 
-    def __init__(self, clock: Callable[[], float], stream: str) -> None:
-        self.stream = stream
+    def __init__(self, clock: Callable[[], float], labels: dict[str, str]) -> None:
+        self.labels = labels  # of its gauges
         self.readings: Readings = {}
         self._clock = clock
         self.last_progress = clock()
@@ -43,8 +43,9 @@ class Health:
         """The worker's event loop is running."""
         self._beat_at = self._clock()
 
-    def watch(self, part: str, stream: str = "") -> PartHealth:
-        status = self._parts[part] = PartHealth(self._clock, stream)
+    def watch(self, part: str, stream: str = "", shard: str = "") -> PartHealth:
+        labels = {"stream": stream, "shard": shard} if shard else {"stream": stream}
+        status = self._parts[part] = PartHealth(self._clock, labels)
         return status
 
     def forget(self, part: str) -> None:

@@ -12,7 +12,7 @@ RECORDS = Counter("patternstream_records", "Records written to the batch log.", 
 REJECTED = Counter("patternstream_rejected_records", "Records dead-lettered.", ["stream", "reason"])
 SKIPPED = Counter(
     "patternstream_skipped_records",
-    "Null messages, records that fail `where` or have no id, and Debezium's updates and deletes.",
+    "Null messages; records that fail `where`, lack an id or are not sampled; Debezium's updates, deletes.",
     ["stream", "reason"],
 )
 LOST = Counter(
@@ -41,7 +41,7 @@ def start_at_zero(stream: str, settings: StreamSettings) -> None:
         metric.labels(stream)
     for counter, values in (
         (REJECTED, [reason.label for reason in Reason]),
-        (SKIPPED, ["null", "where", "no_id", "change"]),
+        (SKIPPED, ["null", "where", "no_id", "change", "sample"]),
         (NEW_CHANGES, ["up", "down"] if settings.baseline else []),
         (REPORTS, ["true", "false"]),
         (CHANGES, ["emerged", "faded"] if isinstance(settings, ItemsetSettings) else []),

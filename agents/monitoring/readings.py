@@ -25,12 +25,12 @@ def readings_of(report: Report, settings: StreamSettings) -> Readings:
         assert isinstance(settings, ItemsetSettings)
         readings, lists = _of_itemsets(report, settings), [report.associations, report.itemsets]
     leading: list[Sequence[Any]] = [report.changes or [], report.contrasts or [], *lists]
-    supports = {_label(row): row.support for rows in leading for row in rows[:how_many]}
+    supports = {label_of(row): row.support for rows in leading for row in rows[:how_many]}
     found: Readings = {
         gauges.WINDOW_SIZE: report.window.size,
         gauges.TOP_SUPPORT: dict(list(supports.items())[:how_many]),
-        gauges.WATCHED_SUPPORT: {_label(row): row.support for row in report.watched},
-        gauges.WATCHED_MATCHES: {_label(row): row.count for row in report.watched},
+        gauges.WATCHED_SUPPORT: {label_of(row): row.support for row in report.watched},
+        gauges.WATCHED_MATCHES: {label_of(row): row.count for row in report.watched},
         gauges.FINDINGS: {
             name: len(rows)
             for name in ("associations", "contrasts")
@@ -49,7 +49,7 @@ def _of_changes(changes: Sequence[Any], how_many: int) -> Readings:
     directions = Counter(row.direction for row in changes)
     return {
         gauges.CHANGES: {direction: directions[direction] for direction in ("up", "down")},
-        gauges.CHANGE_SIZE: {_label(row): row.support - row.other_support for row in changes[:how_many]},
+        gauges.CHANGE_SIZE: {label_of(row): row.support - row.other_support for row in changes[:how_many]},
     }
 
 
@@ -68,7 +68,7 @@ def _of_itemsets(report: ItemsetReport, settings: ItemsetSettings) -> Readings:
         gauges.WIDTH: width,
         gauges.GUARANTEE: {name: float(getattr(report.guarantee, name)) for name in asked},
         gauges.ITEMSETS: {"certain": sure, "possible": len(report.itemsets) - sure},
-        gauges.LIFT: {_label(row): row.lift for row in report.associations[: settings.metrics_top]},
+        gauges.LIFT: {label_of(row): row.lift for row in report.associations[: settings.metrics_top]},
     }
 
 
@@ -82,12 +82,12 @@ def _of_patterns(report: PatternReport) -> Readings:
         gauges.HEAVIEST: report.heaviest_share,
         gauges.LIMITED: {"cut": report.cut_sequences, "left_out": report.left_out_sequences},
         gauges.REACHED: {
-            (_label(row), str(step)): count
+            (label_of(row), str(step)): count
             for row in report.watched
             for step, count in enumerate(row.reached, 1)
         },
         gauges.STEP_TIME: {
-            (_label(row), str(step)): seconds
+            (label_of(row), str(step)): seconds
             for row in report.watched
             for step, seconds in enumerate(row.median_seconds or (), 2)
             if seconds is not None
@@ -95,7 +95,7 @@ def _of_patterns(report: PatternReport) -> Readings:
     }
 
 
-def _label(row: Any) -> str:
+def label_of(row: Any) -> str:
     """Long texts that begin alike stay apart, by a digest."""
     if len(shown := escape(text := name_of(row))) <= _LABEL_CHARACTERS:
         return shown

@@ -33,14 +33,14 @@ class PartsCollector(Collector):
                 **status.readings,
             }
             for gauge, reading in readings.items():
+                name = f"patternstream_{gauge.name}"
                 if gauge not in families:
-                    labels = ["stream", *gauge.label.split()]
-                    name = f"patternstream_{gauge.name}"
-                    families[gauge] = GaugeMetricFamily(name, gauge.help, labels=labels)
+                    families[gauge] = GaugeMetricFamily(name, gauge.help)
                 for label, value in (reading if isinstance(reading, Mapping) else {"": reading}).items():
-                    families[gauge].add_metric(
-                        [status.stream, *(label if isinstance(label, tuple) else [label])], value
+                    own = zip(
+                        gauge.label.split(), label if isinstance(label, tuple) else [label], strict=False
                     )
+                    families[gauge].add_sample(name, status.labels | dict(own), value)
         return list(families.values())
 
 

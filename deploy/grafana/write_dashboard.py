@@ -22,6 +22,11 @@ def _gauge(name: str, by: str = "stream") -> str:
     return f"max by ({by}) ({_series(name)})"
 
 
+def _total(name: str, by: str = "stream") -> str:
+    """Over a stream's shards."""
+    return f"sum by ({by}) ({_gauge(name, f'{by}, shard')})"
+
+
 def _rate(name: str, by: str = "stream") -> str:
     return f"sum by ({by}) (rate({_series(name)}[$__rate_interval]))"
 
@@ -55,13 +60,13 @@ def _keeping_up(board: Dashboard) -> None:
         chart("Partition holding the watermark", "The slowest source partition; -1 while idle.", "none",
             {STREAM: _gauge("watermark_partition")}),
         chart("Waiting records", "In no final window yet. Each report should lower it.", "short",
-            {STREAM: _gauge("waiting_records")}),
+            {STREAM: _total("waiting_records")}),
         chart("Time to a report", "The mean, and the last recovery's time.", "s",
             {STREAM: f"{_rate('report_duration_seconds_sum')} / {_rate('report_duration_seconds_count')}",
              f"{STREAM} recovery": _gauge("recovery_duration_seconds")}),
         chart("Memory", "Each worker, and each window's records.", "bytes",
             {"{{instance}}": 'process_resident_memory_bytes{job="patternstream"}',
-             f"{STREAM} window": _gauge("window_bytes")}),
+             f"{STREAM} window": _total("window_bytes")}),
     ):  # fmt: skip
         board.with_panel(panel)
 
@@ -81,7 +86,8 @@ def _trust(board: Dashboard) -> None:
             {None: "green", 1: "orange"}),
         chart("Thresholds", "Between listed and certain, an itemset is only possible.", "percentunit",
             {STREAM + " {{threshold}}": _gauge("threshold_ratio", "stream, threshold")}),
-        chart("Window size", "Baskets or sequences.", "short", {STREAM: _gauge("window_size")}),
+        chart("Window size", "Baskets or sequences, and live groups.", "short",
+            {STREAM: _total("window_size"), f"{STREAM} groups": _total("groups")}),
         chart("Rejected records a second", "Late ones too. They are in the dead-letter topic.", "short",
             {STREAM: _rate("rejected_records_total"),
              STREAM + " {{reason}}": _rate("rejected_records_total", "stream, reason") + " > 0"}),
@@ -121,12 +127,13 @@ def _findings(board: Dashboard) -> None:
             {STREAM + " norm {{norm}}": _gauge("pattern_draws", "stream, norm")}),
     ):  # fmt: skip
         board.with_panel(panel)
+    matches = _total("watched_matches", "stream, pattern")
     board.with_row(Row("Watched"))
     for panel in (
         ranking("Funnels", "Sequences that reach each step.",
-            {named + " step {{step}}": _gauge("watched_reached", steps)}, "short", "watch"),
+            {named + " step {{step}}": _total("watched_reached", steps)}, "short", "watch"),
         chart("Watched support", "Exact in every report.", "percentunit",
-            {named: _gauge("watched_support_ratio", "stream, pattern")}, span=6),
+            {named: f"{matches} / on (stream) group_left {_total('window_size')}"}, span=6),
         chart("Step times", "The median time to each step from the one before.", "s",
             {named + " step {{step}}": _gauge("watched_step_seconds", steps)}, span=6),
     ):  # fmt: skip

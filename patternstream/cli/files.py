@@ -20,7 +20,8 @@ from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.errors import AmbiguousTable, SettingsError, require
 from patternstream.pipeline.reports import ItemsetReport, PatternReport, Report
 from patternstream.pipeline.settings import ItemsetSettings, SequenceSettings, StreamSettings, parse_settings
-from patternstream.pipeline.settings.streams import FIELD_KEYS, WORKER_KEYS
+from patternstream.pipeline.settings.records import FIELD_KEYS
+from patternstream.pipeline.settings.streams import WORKER_KEYS
 from patternstream.pipeline.sources.files import expand_folders, read_files
 
 if TYPE_CHECKING:
@@ -104,11 +105,13 @@ def _checking_baseline(reports: Iterator[Report], settings: StreamSettings) -> I
 
 
 def _only_final(reports: Iterator[Report]) -> Iterator[Report]:
+    is_complete = True
     for report in reports:
+        is_complete &= report.final
         if report.final:
             yield report
-        else:
-            note("The last window is not complete, and is left out.")
+    if not is_complete:
+        note("The last window is not complete, and is left out.")
 
 
 def _mining_command(
@@ -166,7 +169,7 @@ def _mining_command(
             click.echo(csv_export.list_as_csv(_only_final(reports), list_name, lists[list_name]), nl=False)
         elif as_csv:
             table = "patterns" if kind.is_sequential else "rules" if "min_confidence" in given else "itemsets"
-            click.echo(csv_export.as_csv(reports, table, moving), nl=False)
+            click.echo(csv_export.as_csv(reports, table, moving, bool(settings.group_fields)), nl=False)
         else:
             _print_tables(reports, settings.top or kind().top, moving)
         if collector.bad.totals.total() > bad_when_read:
@@ -206,7 +209,11 @@ def send(
     given = options.given_settings(type(stream), flags)
     # The worker always applies the stream's `where`, so the flag adds to it and does not replace it.
     given["where"] = (*stream.comparisons, *given.get("where", ()))
-    source = parse_settings(type(stream), msgspec.structs.asdict(stream) | given)
+    source = parse_settings(type(stream), msgspec.structs.asdict(stream) | given | {"sample_share": 1.0})
+    require(
+        len(source.group_fields) == len(stream.group_fields),
+        f"stream {name} groups by {len(stream.group_fields)} field(s), so name as many with --group-by",
+    )
     if stream.id_fields and not source.id_fields:
         raise SettingsError(f"stream {name} merges baskets by id, so the files need one: name it with --id")
     from patternstream.agents.clients.send import send_records

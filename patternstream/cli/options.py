@@ -12,7 +12,7 @@ from patternstream.pipeline.settings import StreamSettings
 from patternstream.pipeline.settings.parsing import describe
 from patternstream.pipeline.sources.files import FORMATS
 
-_JOINED = ("items", "id", "time", "order")
+_JOINED = ("items", "id", "time", "order", "group_by")
 _REPEATABLE = (*_JOINED, "where", "exclude", "watch", "starts_with", "ends_with")
 
 config_option = click.option(

@@ -58,13 +58,20 @@ def worker(
 
 @click.command()
 @click.option("--stream", help="Show this stream alone.")
+@click.option("--group", help="Show this group alone, of a stream with group_by.")
 @click.option("--from-start", is_flag=True, help="Begin with the oldest report.")
 @click.option("--last", is_flag=True, help="Print each stream's newest report, and exit.")
 @json_option
 @config_option
 @brokers_option
 def tail(
-    stream: str | None, from_start: bool, last: bool, as_json: bool, config: Path | None, brokers: str | None
+    stream: str | None,
+    group: str | None,
+    from_start: bool,
+    last: bool,
+    as_json: bool,
+    config: Path | None,
+    brokers: str | None,
 ) -> None:
     """Follow the reports."""
     from rich.console import Console
@@ -80,13 +87,13 @@ def tail(
     if last:
         if from_start:
             raise click.UsageError("--last and --from-start do not go together")
-        for report in last_reports(configured, stream):
+        for report in last_reports(configured, stream, group):
             if as_json:
                 print_json(report)
             else:
                 Console().print(render(report, _ROWS_SHOWN, "add --json"))
         return
-    with suppress(KeyboardInterrupt), closing(ReportTail(configured, stream, from_start)) as reports:
+    with suppress(KeyboardInterrupt), closing(ReportTail(configured, stream, from_start, group)) as reports:
         while as_json:
             for report in reports.poll():
                 print_json(report)

@@ -21,6 +21,10 @@ _COLUMNS = {
 _MISREAD = re.compile(r"[=+@-].*|0\d+|\d{16,}|\d+[eE]\d+|\d+\.\d*0|\d+[-/:][\d/:-]+")
 
 
+def _cell(text: str) -> str:
+    return f"'{text}" if _MISREAD.fullmatch(text := escape(text)) else text
+
+
 def _set(items: Iterable[str]) -> str:
     """Inside brackets, no item is taken for a formula, a number or a date."""
     return escape(f"{{{itemset_text(items)}}}")
@@ -39,25 +43,23 @@ def _rows(report: Report, table: str) -> Iterator[list[Any]]:
             yield [_set(i.items), len(i.items), i.count, i.support, i.certain, i.low, i.high]
 
 
-def as_csv(reports: Iterable[Report], table: str, moving: bool) -> bytes:
+def as_csv(reports: Iterable[Report], table: str, moving: bool, grouped: bool) -> bytes:
     """The reports' "itemsets", "rules" or "patterns". If `moving`, each row also names its window."""
 
     def rows() -> Iterator[list[Any]]:
         for report in reports:
             window = [report.id.rpartition("/")[2].partition("+")[0], report.final] * moving
+            window += [_cell(report.group or "")] * grouped
             yield from (row + window for row in _rows(report, table))
 
-    return _encode(_COLUMNS[table] + ["window", "final"] * moving, rows())
+    return _encode(_COLUMNS[table] + ["window", "final"] * moving + ["group"] * grouped, rows())
 
 
 def list_as_csv(reports: Iterable[Report], name: str, shape: Any) -> bytes:
     """One list of the reports, in the columns of the topic `rows`."""
 
-    def cell(text: str) -> str:
-        return f"'{text}" if _MISREAD.fullmatch(text) else text
-
     rows = (
-        row | {"pattern": cell(escape(row["pattern"]))}
+        row | {"pattern": _cell(row["pattern"]), "group": row["group"] and _cell(row["group"])}
         for report in reports
         for row in flat_rows(report, name)
     )

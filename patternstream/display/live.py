@@ -35,7 +35,8 @@ class LiveView:
             self._note = update
             return
         if isinstance(update, ItemsetReport):
-            self._emergence[update.stream] = self._emergence.get(update.stream, {}) | tables.emergence(update)
+            earlier = self._emergence.get(update.stream, {}) if update.group is None else {}
+            self._emergence[update.stream] = earlier | tables.emergence(update)
         # Replace the dict and never change it, because rich draws from another thread.
         self._reports = self._reports | {update.stream: (update, time.monotonic())}
 

@@ -34,6 +34,7 @@ def _stream_view(stream: StreamCheck) -> Iterator[RenderableType]:
             "accepted": sample.accepted,
             "filtered by `where`": sample.filtered,
             "skipped": sample.skipped,
+            "left out by `sample_share`": sample.not_sampled,
         }
         counts["rejected"] = sum(sample.rejected.values())
         total = max(1, sum(counts.values()))
@@ -49,6 +50,7 @@ def _stream_view(stream: StreamCheck) -> Iterator[RenderableType]:
                 "time": lambda row: row.time,
             }
             columns |= {"id": lambda row: row.id or ""} if any(row.id for row in sample.examples) else {}
+            columns |= {"group": lambda row: row.group} if sample.examples[0].group is not None else {}
             yield table(Section("", "", "", [], columns), sample.examples)
         if sample.fields:
             yield line(f"Fields: {', '.join(sample.fields)}", "dim")

@@ -42,7 +42,8 @@ def table(section: Section, rows: Sequence[Any], compact: bool = False) -> Table
 
 def heading(report: Report) -> Text:
     state = "" if report.final else " (provisional)"
-    return Text.assemble(line(report.stream, "bold"), f": {report.summary()}{state}")
+    sample = f", a {report.sample_share * 100:g}% sample" * (report.sample_share < 1)
+    return Text.assemble(line(report.title, "bold"), f": {report.summary()}{sample}{state}")
 
 
 def emergence(report: ItemsetReport) -> dict[str, Text]:

@@ -24,7 +24,8 @@ class ChangeTracker:
         found = differences(
             window, baseline, self._settings, self._settings.risk * extent.slide / extent.length
         )
-        recent = {name: at for name, at in self._named.items() if end - at <= extent.length}
+        start = extent.start_of(end)
+        recent = {name: at for name, at in self._named.items() if at >= start}
         self._named = recent | {(each.key, each.direction): end for each in found}
         return (
             (
@@ -37,7 +38,7 @@ class ChangeTracker:
     def snapshot(self) -> dict[str, Any]:
         return {"named": [(*name, self._settings.extent.timed, end) for name, end in self._named.items()]}
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: dict[str, Any], new_settings: bool = False) -> None:
         try:
             stored = msgspec.convert(state.get("named", []), _Stored)
         except msgspec.ValidationError as error:

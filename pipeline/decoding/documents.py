@@ -41,7 +41,7 @@ class DocumentDecoder:
     """Turns documents (message values, or the lines of a file) into a stream's records."""
 
     def __init__(self, settings: StreamSettings, deserializer: Deserializer | None = None) -> None:
-        self._settings, self.deserializer = settings, deserializer or deserializer_for(settings)
+        self.settings, self.deserializer = settings, deserializer or deserializer_for(settings)
 
     def decode(
         self, documents: Sequence[bytes], dictionary: Dictionary, keys: Keys | None = None
@@ -67,7 +67,7 @@ class DocumentDecoder:
                 by_message = [key and ids[key] for key in by_message]
             return by_message if sources is block else list(map(by_message.__getitem__, message.tolist()))
 
-        rows = validate_rows(fields, self._settings, dictionary, keys_by_row)
+        rows = validate_rows(fields, self.settings, dictionary, keys_by_row)
         rows.faults[list(faults)] = list(faults.values())
         rows.wanted[list(faults)] = True  # an unparsable row is rejected, never filtered out by `where`
         return DecodedDocuments(rows.located(array_index=array_index), start + message, sources, skipped)

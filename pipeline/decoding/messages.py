@@ -42,6 +42,7 @@ class Decoded(NamedTuple):
     without_id: int
     seen: SeenTimes
     changes: int  # updates and deletes
+    not_sampled: int
 
 
 def decode_messages(
@@ -73,8 +74,16 @@ def decode_messages(
     sound = packed.faults == 0
     seen = SeenTimes(*(each[sound] for each in (partitions, times, timestamps, packed.stated, packed.wanted)))
     filtered = int((~packed.wanted).sum()) - without_id
+    not_sampled = packed.sample(decoder.settings.sample_share, dictionary)
     return Decoded(
-        packed.accepted(), origin[sound & packed.wanted], rejections, filtered, without_id, seen, changes
+        packed.accepted(),
+        origin[sound & packed.wanted],
+        rejections,
+        filtered,
+        without_id,
+        seen,
+        changes,
+        not_sampled,
     )
 
 

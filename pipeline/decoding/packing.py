@@ -16,6 +16,8 @@ import numpy as np
 from patternstream.pipeline.decoding.dictionary_encoding import IGNORED, ITEMS, SCALAR, SEQUENCE, encode_rows
 from patternstream.pipeline.decoding.fields import Fields, MissingColumn, is_too_deep, types_of
 from patternstream.pipeline.decoding.filtering import as_compared, evaluate
+from patternstream.pipeline.decoding.group_names import group_codes
+from patternstream.pipeline.decoding.hash_sampling import is_sampled
 from patternstream.pipeline.decoding.nesting import as_sequences, split_items, step_fields
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.decoding.tie_breaks import nanoseconds_of, order_of
@@ -24,6 +26,7 @@ from patternstream.pipeline.jit import Bools, Bytes, Floats, Ints, Longs
 from patternstream.pipeline.limits import MAX_TEXT_BYTES
 from patternstream.pipeline.records.columns import (
     ARRIVAL,
+    NO_GROUP,
     NO_ID,
     POSITIVE,
     STATED_TIME,
@@ -48,7 +51,7 @@ class ValidatedRows(NamedTuple):
     records: Records
     wanted: Bools  # passes `where`
     faults: Bytes  # a Reason, or 0; in a row that fails `where`, only the time is checked
-    tested: list[Sequence[Any]]  # the values of the fields that `where` and `label` name
+    tested: list[Sequence[Any]]  # the values of the fields that `where`, `group_by` and `label` name
 
     @classmethod
     def concatenate(cls, parts: Sequence[ValidatedRows]) -> ValidatedRows:
@@ -65,6 +68,14 @@ class ValidatedRows(NamedTuple):
         skipped = self.wanted & (self.faults == Reason.NO_ID)
         self.wanted[skipped], self.faults[skipped] = False, 0
         return int(skipped.sum())
+
+    def sample(self, share: float, dictionary: Dictionary) -> int:
+        """Filter out the good rows that `sample_share` drops, and return how many they are."""
+        if share == 1:
+            return 0
+        dropped = self.wanted & (self.faults == 0) & ~is_sampled(self.records, dictionary.ids, share)
+        self.wanted[dropped] = False
+        return int(dropped.sum())
 
     def located(self, **columns: Any) -> ValidatedRows:
         """A copy with these columns of its records replaced."""
@@ -144,6 +155,10 @@ def validate_rows(
     rows = ValidatedRows(records, wanted, faults, tested)
     rows.reject(has_no_order & wanted & ~whole, Reason.BAD_ORDER)
     rows.reject(times == UNREADABLE, Reason.BAD_TIME)
+    if settings.group_fields:
+        columns = list(map(fields, settings.group_fields))
+        rows = rows.located(group_code=group_codes(columns, wanted, dictionary.groups))
+        rows.reject(wanted & (rows.records.group_code == NO_GROUP), Reason.BAD_GROUP)
     if settings.id_fields:
         ids = _ids(fields, settings.id_fields, None if settings.id else keys)
         rows = rows.located(id_code=_id_codes(ids, rows, whole, dictionary))

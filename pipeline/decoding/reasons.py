@@ -42,6 +42,8 @@ class Reason(IntEnum):
     BAD_ORDER = 31
     NOT_CSPADE = 32
     NAN_IN_JSON = 33
+    BAD_GROUP = 34
+    TOO_MANY_GROUPS = 35
 
     @property
     def label(self) -> str:
@@ -82,6 +84,8 @@ _EXPLANATIONS = {
     Reason.NO_ID: "the record has no id: check the setting `id`",
     Reason.BAD_ID: "the id is not a string or an integer",
     Reason.LONG_ID: f"the id is over the limit of {limits.MAX_TEXT_BYTES:,} bytes",
+    Reason.BAD_GROUP: f"a field of `group_by` is a list, an object or over {limits.MAX_TEXT_BYTES:,} bytes",
+    Reason.TOO_MANY_GROUPS: "its group would be one more than `max_groups`: raise that, or check `group_by`",
     Reason.NO_TIME: "the record has no time, though others have: check the setting `time`",
     Reason.BAD_TIME: "the time cannot be read: use ISO 8601 or epoch time, or set `time_format` to match it",
     Reason.FUTURE_TIME: "the time is over a minute past the message's timestamp, in the future",

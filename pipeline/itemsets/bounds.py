@@ -49,7 +49,9 @@ def binomial_bounds(settings: ItemsetSettings, miner: IncrementalMiner, size: in
     support, risk, cap = settings.support, settings.risk, settings.max_itemsets
     threshold, lowest = binomial.down(size, support, risk / 10), max(2, miner.search_from)
     listing = None
-    if threshold >= lowest:
+    # The single items alone may show that the recall threshold is too low, which spares mining at this one.
+    fewest = max(1, 2 * int(np.count_nonzero(miner.item_counts() >= max(1, threshold))))
+    if min(threshold, binomial.down(size, support, 0.4 * risk / fewest)) >= lowest:
         listing = miner.frequent(threshold, binomial.down(size, support, 0.4 * risk / _USUAL_FREQUENT))
     if listing is not None and len(listing) <= cap:
         recall_chance = 0.4 * risk / max(1, 2 * len(listing))
@@ -66,7 +68,7 @@ def binomial_bounds(settings: ItemsetSettings, miner: IncrementalMiner, size: in
             return Bounds(threshold, listing, lambda _: certain, limits, None)
     # By Chernoff's bound, at this mean count the recall threshold is at least half of the mean.
     enough = 2 / (1 - math.log(2)) * (math.log(5 * max(cap, 2)) - math.log(risk))
-    remedy = f"use a window of about {_rounded_up(enough / support)} baskets, or raise support"
+    remedy = f"use a window of {_about(enough / support, settings)}, or raise support"
     return _without_recall(settings, miner, size, listing, partial(_fallback_certain, settings, size), remedy)
 
 
@@ -87,8 +89,8 @@ def hoeffding_bounds(
             lambda counts: np.minimum(counts / size + epsilon, 1.0),
         )
         return Bounds(threshold, listing, lambda _: certain, limits, None)
-    enough = _rounded_up(2 * log_ratio / support / support)  # makes ε about half of the support
-    remedy = f'set bound = "binomial", use a window of about {enough} baskets, or raise support'
+    enough = _about(2 * log_ratio / support / support, settings)  # makes ε about half of the support
+    remedy = f'set bound = "binomial", use a window of {enough}, or raise support'
     return _without_recall(settings, miner, size, listing, lambda _: certain, remedy)
 
 
@@ -149,6 +151,11 @@ def _count_subsets(length: int, max_size: int) -> int:
         term = term * (length - size) // (size + 1)
         total += term
     return total
+
+
+def _about(baskets: float, settings: ItemsetSettings) -> str:
+    before = f" ({_rounded_up(baskets / settings.sample_share)} before sample_share)"
+    return f"about {_rounded_up(baskets)} baskets" + before * (settings.sample_share < 1)
 
 
 def _rounded_up(baskets: float) -> str:

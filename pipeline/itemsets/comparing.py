@@ -56,19 +56,22 @@ class _Side:
 
 class ItemsetComparer:
     def __init__(self, settings: ItemsetSettings, items: Vocabulary) -> None:
-        self.tracker, self._settings = ChangeTracker(settings), settings
+        self._settings = settings
         capped = replace(settings, max_itemsets=min(settings.max_itemsets, MAX_CANDIDATES))
         self._baseline, self._positive, self._negative = (IncrementalMiner(capped, items) for _ in range(3))
 
     def changes(
-        self, window: IncrementalMiner, listing: Listing | None, baseline: Shown, end: int
+        self,
+        window: IncrementalMiner,
+        listing: Listing | None,
+        baseline: Shown,
+        tracker: ChangeTracker,
+        end: int,
     ) -> list[ItemsetChange]:
         """`listing` is the window's own, if it reaches below the support."""
         with self._baseline.following(*baseline):
             sides = _Side(window, self._settings, listing), _Side(self._baseline, self._settings)
-            return [
-                ItemsetChange(list(key[0]), **fields) for key, fields in self.tracker.changes(*sides, end)
-            ]
+            return [ItemsetChange(list(key[0]), **fields) for key, fields in tracker.changes(*sides, end)]
 
     def contrasts(self, window: Records, change: Change | None) -> list[ItemsetContrast]:
         with (

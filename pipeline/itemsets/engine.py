@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from patternstream.pipeline.comparison.changes import ChangeTracker
 from patternstream.pipeline.engine import Change, Shown, WindowMetadata
 from patternstream.pipeline.itemsets.associations import associations
 from patternstream.pipeline.itemsets.bounds import (
@@ -43,6 +44,18 @@ class _Selection(NamedTuple):
     finished: bool = True
 
 
+class _State(NamedTuple):
+    emergence: Emergence
+    tracker: ChangeTracker
+
+    def snapshot(self) -> dict[str, Any]:
+        return self.emergence.snapshot() | self.tracker.snapshot()
+
+    def restore(self, state: dict[str, Any], new_settings: bool = False) -> None:
+        self.emergence.restore(state, new_settings)
+        self.tracker.restore(state)
+
+
 class ItemsetEngine:
     """Reports the frequent itemsets of a moving window, in which each record is one basket.
 
@@ -56,11 +69,14 @@ class ItemsetEngine:
     """
 
     def __init__(self, settings: ItemsetSettings, dictionary: Dictionary) -> None:
-        self.emergence = Emergence(settings)
         self._settings, self._items = settings, dictionary.items
+        self.state = self.new_state()
         self._miner = IncrementalMiner(settings, dictionary.items)
         self._comparer = ItemsetComparer(settings, dictionary.items)
         self._lengths: Counter[int] = Counter()
+
+    def new_state(self) -> _State:
+        return _State(Emergence(self._settings), ChangeTracker(self._settings))
 
     def report(
         self, window: Records, change: Change | None, metadata: WindowMetadata, baseline: Sequence[Shown] = ()
@@ -83,7 +99,9 @@ class ItemsetEngine:
             ]
             if baseline:
                 listing = bounds.listing if bounds and bounds.threshold < least else None
-                report.changes = self._comparer.changes(miner, listing, baseline[0], metadata.position)
+                report.changes = self._comparer.changes(
+                    miner, listing, baseline[0], self.state.tracker, metadata.position
+                )
                 report.baseline_size = len(baseline[0].window)
         if settings.is_positive:
             report.contrasts = self._comparer.contrasts(window, change)
@@ -114,7 +132,9 @@ class ItemsetEngine:
         faded: list[Names] = []
         if metadata.final and bounds and thresholds.certain is not None:
             # They are judged before `keep` and `guarantee` filter the list.
-            emerged, faded = self.emergence.judge(self._miner, bounds.listing.table[:cap], thresholds.certain)
+            emerged, faded = self.state.emergence.judge(
+                self._miner, bounds.listing.table[:cap], thresholds.certain
+            )
         truncated = len(listed) > rows or not finished
         if settings.min_size > 1:
             table = listed.table[:rows]
@@ -122,7 +142,7 @@ class ItemsetEngine:
             rows = len(listed)
         recall = settings.guarantee == "recall" and bool(limits)
         return ItemsetReport(
-            **metadata.fields(size),
+            **metadata.fields(size, settings.sample_share),
             support=settings.support,
             risk=settings.risk,
             bound=settings.bound,
@@ -135,13 +155,6 @@ class ItemsetEngine:
             emerged=list(map(list, emerged)),
             faded=list(map(list, faded)),
         )
-
-    def snapshot(self) -> dict[str, Any]:
-        return self.emergence.snapshot() | self._comparer.tracker.snapshot()
-
-    def restore(self, state: dict[str, Any], new_settings: bool = False) -> None:
-        self.emergence.restore(state, new_settings)
-        self._comparer.tracker.restore(state)
 
     def _rows_that_fit(self, listed: Listing) -> int:
         settings = self._settings

@@ -1,7 +1,9 @@
 """The columnar records that files, the Python API and the worker all feed to the engines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +20,7 @@ WHOLE_SEQUENCE = 4  # it is a sequence by itself, and EVENT_END follows each of 
 POSITIVE = 8  # its `label` has the value `positive`
 
 EVENT_END = -1
-NO_ID = -1
+NO_ID = NO_GROUP = -1
 ARRIVAL = -1  # as a record's `order`: it is an event by itself, whatever its time
 
 
@@ -39,12 +41,14 @@ COLUMNS = {
     "offset": ColumnType(np.int64, 0, 0, 2**63 - 1),
     "array_index": ColumnType(np.int32, 0, 0, 2**31 - 1),
     "order": ColumnType(np.int64, 0, ARRIVAL, 2**63 - 1),
+    "group_code": ColumnType(np.int32, NO_GROUP, NO_GROUP, 2**31 - 1),
 }
+_columns_of: Callable[[Any], tuple[NDArray[Any], ...]] = attrgetter(*COLUMNS)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which would make it several times slower to build
 class Records:
-    """Records as columns. Items and ids are codes of a `Dictionary`. Nothing writes to the arrays."""
+    """Records as columns. Items, ids and groups are codes of a `Dictionary`. Nothing changes them."""
 
     items: Ragged  # a row for each record, in no order and with no repeat inside an event
     time: Longs  # microseconds since 1970
@@ -55,6 +59,7 @@ class Records:
     offset: Longs  # or the line's number
     array_index: Ints  # its index in its message, if that holds an array of records
     order: Longs  # breaks ties in time. Events that differ in it are separate
+    group_code: Ints  # or NO_GROUP
 
     @classmethod
     def build(cls, items: Ragged, **given: Any) -> Records:
@@ -71,6 +76,7 @@ class Records:
         return cls(items, **columns)
 
     @classmethod
+    @cache
     def empty(cls) -> Records:
         return cls.build(Ragged(np.zeros(1, np.int64), np.empty(0, np.int32)))
 
@@ -82,15 +88,17 @@ class Records:
         columns = map(np.concatenate, zip(*map(cls.columns, filled), strict=True))
         return cls(Ragged.concatenate([chunk.items for chunk in filled]), *columns)
 
-    def columns(self) -> list[NDArray[Any]]:
+    def columns(self) -> tuple[NDArray[Any], ...]:
         """All but `items`, in the order of COLUMNS."""
-        return [getattr(self, name) for name in COLUMNS]
+        return _columns_of(self)
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: slice) -> Records:
         """A view of consecutive records."""
+        if rows.indices(len(self.time))[:2] == (0, len(self.time)):
+            return self
         return Records(self.items.view(rows), *[column[rows] for column in self.columns()])
 
     @property

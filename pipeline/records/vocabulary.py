@@ -43,6 +43,7 @@ class Vocabulary:
     def __init__(self) -> None:
         self.table = _new_table(256, 4096)
         self.events_numbered = 0
+        self._scratch = np.zeros(0, np.int32)
 
     @property
     def code_limit(self) -> int:
@@ -62,6 +63,12 @@ class Vocabulary:
         """The bytes of the longest text."""
         return int(self.table.length[: self.code_limit].max(initial=0))
 
+    def scratch(self) -> Ints:
+        """A zero for each code, and a last one for -1. Leave it so, as it is used again."""
+        if len(self._scratch) <= self.code_limit:
+            self._scratch = np.zeros(len(self.table.hashes) + 1, np.int32)
+        return self._scratch
+
     def add(self, texts: Ragged) -> Ints:
         """The codes of these texts, with a new code for each unknown one."""
         self.reserve(texts.rows, len(texts.values))
@@ -72,7 +79,7 @@ class Vocabulary:
         return _look_up(self.table, encode_texts(names), False)
 
     def texts(self, codes: Ints) -> Ragged:
-        return Ragged(*_extract(self.table, codes.astype(np.int32)))
+        return Ragged(*_extract(self.table, np.asarray(codes, np.int32)))
 
     def names(self, codes: Ints) -> list[str]:
         texts = self.texts(codes)
@@ -240,8 +247,9 @@ def _extract(table: HashTable, codes: Ints) -> tuple[Longs, Bytes]:
         starts[index + 1] = starts[index] + max(table.length[code], 0)
     data = np.empty(starts[-1], np.uint8)
     for index, code in enumerate(codes):
-        for byte in range(starts[index + 1] - starts[index]):
-            data[starts[index] + byte] = table.data[table.first_byte[code] + byte]
+        source, target = np.uint64(table.first_byte[code]), np.uint64(starts[index])
+        for byte in range(np.uint64(starts[index + 1]) - target):
+            data[target + byte] = table.data[source + byte]
     return starts, data
 
 
@@ -250,7 +258,8 @@ class Dictionary(NamedTuple):
 
     items: Vocabulary
     ids: Vocabulary
+    groups: Vocabulary
 
     @classmethod
     def empty(cls) -> Dictionary:
-        return cls(Vocabulary(), Vocabulary())
+        return cls(Vocabulary(), Vocabulary(), Vocabulary())

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, Self, get_args, get_origin
 
 import msgspec
@@ -25,10 +26,9 @@ SCHEMA = 1
 _encoder = msgspec.json.Encoder(enc_hook=list)
 
 
-def _to_frame(rows: Sequence[Struct], shape: type[Struct], library: str) -> Any:
+def columns_to_frame(columns: dict[str, Any], library: str) -> Any:
     if library not in ("pandas", "polars"):
         raise ValueError(f'library is {library!r}: choose "pandas" or "polars"')
-    columns = {f.encode_name: [getattr(row, f.name) for row in rows] for f in msgspec.structs.fields(shape)}
     return importlib.import_module(library).DataFrame(columns)
 
 
@@ -47,12 +47,23 @@ class Report(Struct, kw_only=True):
     schema: int = SCHEMA
     id: str
     stream: str
+    group: str | None = None
     final: bool
     part: int = 1
     parts: int = 1
     window: Window
+    sample_share: float = 1.0  # of the stream's ids or records; all counts are of that sample
     baseline_size: int | None = None  # the baskets or sequences behind `changes`' other counts
     positive_size: int | None = None  # those of the window that are in the positive class
+
+    @property
+    def key(self) -> str:
+        """Of its Kafka messages."""
+        return self.stream if self.group is None else f"{self.stream}/{self.group}"
+
+    @property
+    def title(self) -> str:
+        return self.stream if self.group is None else f"{self.stream}, {self.group or 'no value'}"
 
     def to_json(self) -> bytes:
         return _encoder.encode(self)
@@ -70,11 +81,16 @@ class Report(Struct, kw_only=True):
 
     def to_frame(self, library: str = "pandas", list: str | None = None) -> Any:
         """One of its lists as a frame of "pandas" or "polars". By default the itemsets or the patterns."""
+        return columns_to_frame(self.to_columns(list), library)
+
+    def to_columns(self, name: str | None = None) -> dict[str, Any]:
+        """The same list as a dict of columns."""
         shapes = {name: shape for name, shape in self.lists().items() if get_origin(shape) is None}
-        name = list or ("itemsets" if "itemsets" in shapes else "patterns")
+        name = name or ("itemsets" if "itemsets" in shapes else "patterns")
         if name not in shapes:
             raise ValueError(f"list is {name!r}: choose {', '.join(shapes)}")
-        return _to_frame(getattr(self, name) or (), shapes[name], library)
+        rows, fields = [*(getattr(self, name) or ())], msgspec.structs.fields(shapes[name])
+        return {each.encode_name: [*map(attrgetter(each.name), rows)] for each in fields}
 
     def summary(self) -> str:
         """One line that is safe to log: it has counts, and no items or ids."""

@@ -26,7 +26,15 @@ def columns_of(shape: type[Struct]) -> list[str]:
 def flat_rows(report: Report, name: str) -> Iterator[dict[str, Any]]:
     """No value is a list or an object. A funnel's figures by step are text, with a space between them."""
     for rank, row in enumerate(getattr(report, name, None) or (), 1):
-        context = report.stream, None, report.window.start, report.window.end, name, rank, name_of(row)
+        context = (
+            report.stream,
+            report.group,
+            report.window.start,
+            report.window.end,
+            name,
+            rank,
+            name_of(row),
+        )
         values: dict[str, Any] = msgspec.structs.asdict(row) | dict(zip(_CONTEXT, context, strict=True))
         if reached := values.get("reached"):
             values |= zip(

@@ -57,14 +57,15 @@ class _Side:
 
 class PatternComparer:
     def __init__(self, settings: SequenceSettings, dictionary: Dictionary) -> None:
-        self.tracker = ChangeTracker(settings)
         self.finished = True  # false if a search met its work limit, since this was last set
         self._settings, self._dictionary = settings, dictionary
         self._baseline = [
             SequenceStore(settings.gap_us, settings.max_delay is not None) for _ in range(settings.baseline)
         ]
 
-    def changes(self, window: Index, baseline: Sequence[Shown], end: int) -> tuple[list[PatternChange], int]:
+    def changes(
+        self, window: Index, baseline: Sequence[Shown], tracker: ChangeTracker, end: int
+    ) -> tuple[list[PatternChange], int]:
         """With the number of sequences in the baseline."""
         id_limit = self._dictionary.ids.code_limit
         self._baseline = [
@@ -74,8 +75,7 @@ class PatternComparer:
             store.mark_counted()
         now, before = _Side(window, self._settings), self._side(self._baseline)
         rows = [
-            PatternChange(list(map(list, key)), **fields)
-            for key, fields in self.tracker.changes(now, before, end)
+            PatternChange(list(map(list, key)), **fields) for key, fields in tracker.changes(now, before, end)
         ]
         self.finished &= now.finished and before.finished
         return rows, before.size

@@ -1,10 +1,10 @@
 """Reports of the top sequential patterns of a moving window, and of a sample of them all."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from patternstream.pipeline.comparison.changes import ChangeTracker
 from patternstream.pipeline.engine import Change, Shown, WindowMetadata
 from patternstream.pipeline.jit import Bools
 from patternstream.pipeline.records.columns import Records
@@ -58,6 +58,10 @@ class SequenceEngine:
             Sampling(settings, dictionary.items),
             PatternComparer(settings, dictionary),
         )
+        self.state = self.new_state()
+
+    def new_state(self) -> ChangeTracker:
+        return ChangeTracker(self._settings)
 
     def report(
         self, window: Records, change: Change | None, metadata: WindowMetadata, baseline: Sequence[Shown] = ()
@@ -66,7 +70,7 @@ class SequenceEngine:
         settings, store, comparer = self._settings, self.store, self._comparer
         positive = store.positive_slots(window) if settings.is_positive else None
         report = PatternReport(
-            **metadata.fields(store.size),
+            **metadata.fields(store.size, settings.sample_share),
             support=settings.support,
             risk=settings.risk,
             draws=0,
@@ -94,14 +98,16 @@ class SequenceEngine:
             report.watched = funnels(index, settings.watched)
         comparer.finished = True
         if baseline:
-            report.changes, report.baseline_size = comparer.changes(index, baseline, metadata.position)
+            report.changes, report.baseline_size = comparer.changes(
+                index, baseline, self.state, metadata.position
+            )
         if positive is not None:
             report.contrasts, report.positive_size = comparer.contrasts(store, positive), int(positive.sum())
         return report if comparer.finished else report.cut_short(_COMPARING_REASON)
 
     def update(self, window: Records, change: Change | None) -> Index:
         """Bring `store` and `sampling` up to date."""
-        settings, (items, ids) = self._settings, self._dictionary
+        settings, (items, ids, _) = self._settings, self._dictionary
         store = self.store.following(window, change, ids.code_limit)
         if store is not self.store:
             self.store, self.sampling = store, Sampling(settings, items)
@@ -151,12 +157,6 @@ class SequenceEngine:
         if settings.outliers:
             scores = 1 - found.draws_contained / report.draws
             report.outliers = list_outliers(store, scores, settings.outliers, dictionary.ids)
-
-    def snapshot(self) -> dict[str, Any]:
-        return self._comparer.tracker.snapshot()
-
-    def restore(self, state: dict[str, Any], new_settings: bool = False) -> None:
-        self._comparer.tracker.restore(state)
 
     def _for_measure(
         self, index: Index, sampler: Sampler | ConstrainedSampler | None, positive: Bools | None

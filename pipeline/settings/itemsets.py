@@ -6,7 +6,8 @@ from msgspec import Meta
 
 from patternstream.pipeline.errors import require
 from patternstream.pipeline.settings.durations import SECOND_US
-from patternstream.pipeline.settings.streams import LARGEST, Count, StreamSettings, Topics, about
+from patternstream.pipeline.settings.records import about
+from patternstream.pipeline.settings.streams import LARGEST, Count, StreamSettings, Topics
 
 _BASKET_GAP_US = 60 * SECOND_US
 _USUAL_ITEMSETS, _BYTES_PER_ITEMSET = 10_000, 1000

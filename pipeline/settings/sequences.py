@@ -8,16 +8,8 @@ from msgspec import Meta
 
 from patternstream.pipeline.errors import require
 from patternstream.pipeline.settings.durations import duration_us
-from patternstream.pipeline.settings.streams import (
-    LARGEST,
-    MAX_NORM_LIMIT,
-    Count,
-    Items,
-    StreamSettings,
-    Topics,
-    about,
-    item_names,
-)
+from patternstream.pipeline.settings.records import Items, about, item_names
+from patternstream.pipeline.settings.streams import LARGEST, MAX_NORM_LIMIT, Count, StreamSettings, Topics
 
 
 class SequenceSettings(StreamSettings, kw_only=True, frozen=True):
@@ -99,7 +91,7 @@ class SequenceSettings(StreamSettings, kw_only=True, frozen=True):
                 "utility needs finite weights of 0 or more, with one above 0 between min_norm and max_norm",
             )
 
-    @property
+    @cached_property
     def id_fields(self) -> tuple[str, ...]:
         return super().id_fields or ("id",)
 

@@ -146,10 +146,10 @@ class Collector:
             fields, settings, self.dictionary, times=times, allow_missing_items=True, plain=plain
         )
         self._skip_without_id(block)
-        self._filtered_codes.update(np.unique(_filtered_times(block)).tolist())
         if timed:
             block.reject(np.isnan(times), Reason.NO_TIME)
         (self._coded_chunks if timed else self._chunks).append(self._accept(block, lines))
+        self._filtered_codes.update(np.unique(_filtered_times(block)).tolist())
 
     def _skip_without_id(self, block: ValidatedRows) -> None:
         skipped = block.skip_without_id()
@@ -167,6 +167,7 @@ class Collector:
         self.bad.add(block.records, rejected, block.faults[rejected].tolist())
         self.rows += len(lines)
         self.filtered += int((~block.wanted).sum())
+        block.sample(self.settings.sample_share, self.dictionary)
         if self.tested is not None and block.tested:
             self.tested |= zip(origins(block.records), zip(*block.tested, strict=True), strict=True)
         return block.accepted()

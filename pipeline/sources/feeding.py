@@ -14,8 +14,8 @@ from patternstream.pipeline.settings import StreamSettings
 from patternstream.pipeline.sources.collector import Collector
 from patternstream.pipeline.sources.mining import is_untimed, require_times
 from patternstream.pipeline.sources.objects import collect, refuse_if_bad
-from patternstream.pipeline.windows.driver import WindowDriver
 from patternstream.pipeline.windows.event_time import TimeVote
+from patternstream.pipeline.windows.groups import GroupedDriver, start_driver
 from patternstream.pipeline.windows.watermarks import NEVER, EventTime
 
 SOURCE = "records"
@@ -24,12 +24,12 @@ SOURCE = "records"
 class FedWindow:
     def __init__(self, settings: StreamSettings) -> None:
         self.rejected: list[Rejection] = []
-        self._settings, self._driver = settings, WindowDriver(settings, settings.kind)
+        self._settings, self._driver = settings, start_driver(settings, settings.kind)
         self._rows = 0
         self._vote = TimeVote(settings.lateness_us)
         self._newest = self._latest = -NEVER  # without strays, and with them
         self._untimed: bool | None = None
-        self._last_final: Report | None = None
+        self._last_final: dict[str | None, Report] = {}  # by group
 
     def add(self, given: Any) -> list[Report]:
         collector = Collector(self._settings, [SOURCE], self._driver.dictionary)
@@ -61,17 +61,35 @@ class FedWindow:
         self._newest = self._latest
         return self._advance(EventTime(NEVER, self._newest), [])
 
-    def report(self) -> Report:
-        if self._last_final and not len(self._driver.reorder_buffer):
-            return self._last_final
-        return self._driver.provisional()
+    def reports(self) -> list[Report]:
+        """The newest window, or each live group's."""
+        if isinstance(driver := self._driver, GroupedDriver):
+            if rejected := driver.hand_over_all():
+                self._note_rejected(rejected)
+            windows = sorted(driver.groups.values(), key=lambda each: each.group or "")
+            for each in windows:
+                each.see(driver.position.newest)
+        else:
+            windows = [driver]
+        return [
+            self._last_final[each.group]
+            if each.group in self._last_final and not each.waiting
+            else each.provisional()
+            for each in windows
+        ]
 
     def _advance(self, time: EventTime, late: list[Rejection]) -> list[Report]:
         outputs = list(self._driver.advance(time))
         reports = [output for output in outputs if isinstance(output, Report)]
-        self._last_final = reports[-1] if reports else self._last_final
-        self.rejected = late + [output for output in outputs if isinstance(output, Rejection)]
-        if self.rejected:
-            reason = self.rejected[0].reason.explanation
-            warnings.warn(f"records were not counted ({reason}): `rejected` holds them", stacklevel=4)
+        for report in reports:
+            self._last_final[report.group] = report
+            if report.group is not None and not report.window.records:
+                del self._last_final[report.group]  # the group has ended
+        self._note_rejected(late + [output for output in outputs if isinstance(output, Rejection)])
         return reports
+
+    def _note_rejected(self, rejected: list[Rejection]) -> None:
+        self.rejected = rejected
+        if rejected:
+            reason = rejected[0].reason.explanation
+            warnings.warn(f"records were not counted ({reason}): `rejected` holds them", stacklevel=5)

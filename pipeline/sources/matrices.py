@@ -21,7 +21,7 @@ def add_matrix(matrix: Any, names: Sequence[Any] | None, collector: Collector, f
     settings = collector.settings
     if settings.is_sequential or settings.id_fields or settings.tested_fields:
         raise SettingsError(
-            "a matrix holds baskets and no other fields: drop `id`, `where` and `label`, or give records"
+            "a matrix has only baskets: for `id`, `where`, `group_by` or `label`, give records"
         )
     starts, columns = _nonzero_by_row(matrix)
     width = matrix.shape[1]

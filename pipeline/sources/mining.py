@@ -6,8 +6,8 @@ from patternstream.pipeline.records.columns import ROW_ORDER, Records
 from patternstream.pipeline.reports import Report
 from patternstream.pipeline.settings import SettingsError, StreamSettings
 from patternstream.pipeline.sources.collector import Collector
-from patternstream.pipeline.windows.driver import WindowDriver
-from patternstream.pipeline.windows.global_window import merge_all, report_whole
+from patternstream.pipeline.windows.global_window import merge_all, report_whole, within_max_groups
+from patternstream.pipeline.windows.groups import start_driver
 from patternstream.pipeline.windows.watermarks import NEVER, EventTime
 
 
@@ -17,6 +17,9 @@ def merged_rows(records: Records, collector: Collector, moving: bool) -> Records
     gap_us = settings.basket_gap_us if moving else settings.gap_us
     rows, rejected = merge_all(records, settings, gap_us, collector.dictionary)
     collector.bad.add_rejections(rejected)
+    if not moving:
+        rows, rejected = within_max_groups(rows, settings, collector.dictionary)
+        collector.bad.add_rejections(rejected)
     return rows
 
 
@@ -36,13 +39,13 @@ def reports_of(rows: Records, collector: Collector, moving: bool) -> Iterator[Re
     settings = collector.settings
     require_times(rows, settings)
     if not moving:
-        yield report_whole(rows, settings, settings.kind, collector.dictionary)
+        yield from report_whole(rows, settings, collector.dictionary)
         return
-    driver = WindowDriver(settings, settings.kind, collector.dictionary)
+    driver = start_driver(settings, settings.kind, collector.dictionary)
     driver.add(rows)
     newest = int(rows.time.max(initial=collector.newest_filtered))
     for output in driver.advance(EventTime(NEVER, newest, idle=True)):
         if isinstance(output, Report):
             yield output
-        else:  # a returning id would have overfilled its basket
+        else:  # a returning id would have overfilled its basket, or there are too many groups
             collector.bad.add_rejections([output])

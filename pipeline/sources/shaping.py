@@ -65,10 +65,13 @@ def to_messages(
 def _serialize(block: Records, collector: Collector, stream: StreamSettings, encode: Encode) -> Outgoing:
     dictionary, source = collector.dictionary, collector.settings
     documents: list[dict[str, Any]] = [{} for _ in range(len(block))]
-    if collector.tested:  # the worker evaluates `where` and `label` again, so it needs their fields
+    if (
+        collector.tested
+    ):  # the worker evaluates `where`, `group_by` and `label` again, so it needs their fields
         tested = [collector.tested[origin] for origin in origins(block)]
+        renamed = dict(zip(stream.group_fields, source.group_fields, strict=True))
         for path in stream.tested_fields:
-            number = source.tested_fields.index(path)
+            number = source.tested_fields.index(renamed.get(path, path))
             _set_field(documents, path, [values[number] for values in tested])
     contents, whole = contents_of(block, dictionary), (block.flags & WHOLE_SEQUENCE).tolist()
     events = [None if w else c for c, w in zip(contents, whole, strict=True)]

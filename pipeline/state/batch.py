@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from patternstream.pipeline.errors import damaged, expect
@@ -12,6 +12,7 @@ from patternstream.pipeline.jit import Bytes, Ints, Longs, kernel
 from patternstream.pipeline.limits import MAX_ITEMS, MAX_TEXT_BYTES
 from patternstream.pipeline.records.columns import COLUMNS, EVENT_END, WHOLE_SEQUENCE, Records
 from patternstream.pipeline.records.ragged import Ragged
+from patternstream.pipeline.records.recoding import renumber
 from patternstream.pipeline.records.vocabulary import Dictionary
 
 
@@ -69,7 +70,7 @@ class TextColumn(Struct, array_like=True):
 
 
 class Batch(Struct, array_like=True):
-    """Items and ids are numbered from 0 within the batch, which carries their texts."""
+    """Items, ids and groups are numbered from 0 within the batch, which carries their texts."""
 
     size: int
     columns: dict[str, Column]  # by the names in COLUMNS; one that is absent reads as its default
@@ -77,19 +78,22 @@ class Batch(Struct, array_like=True):
     items: Column
     item_texts: TextColumn
     id_texts: TextColumn
+    group_texts: TextColumn = field(default_factory=lambda: TextColumn(0, Column(0, 0, b""), b""))
 
     @classmethod
     def of(cls, records: Records, dictionary: Dictionary) -> Batch:
-        items, used_items = _renumber(records.items.flat, dictionary.items.code_limit)
-        id_codes, used_ids = _renumber(records.id_code, dictionary.ids.code_limit)
-        columns = replace(records, id_code=id_codes).columns()
+        items, item_texts = renumber(records.items.flat, dictionary.items)
+        id_codes, id_texts = renumber(records.id_code, dictionary.ids)
+        group_codes, group_texts = renumber(records.group_code, dictionary.groups)
+        columns = replace(records, id_code=id_codes, group_code=group_codes).columns()
         return cls(
             size=len(records),
             columns=dict(zip(COLUMNS, map(Column.of, columns), strict=True)),
             lengths=Column.of(np.diff(records.items.starts)),
             items=Column.of(items),
-            item_texts=TextColumn.of(dictionary.items.texts(used_items)),
-            id_texts=TextColumn.of(dictionary.ids.texts(used_ids)),
+            item_texts=TextColumn.of(item_texts),
+            id_texts=TextColumn.of(id_texts),
+            group_texts=TextColumn.of(group_texts),
         )
 
     def read(self, dictionary: Dictionary) -> Records:
@@ -102,6 +106,7 @@ class Batch(Struct, array_like=True):
             records,
             items=Ragged(records.items.starts, _recode(records.items.values, item_codes)),
             id_code=_recode(records.id_code, dictionary.ids.add(id_texts)),
+            group_code=_recode(records.group_code, dictionary.groups.add(self.group_texts.read())),
         )
 
     def _in_own_codes(self) -> Records:
@@ -109,7 +114,10 @@ class Batch(Struct, array_like=True):
         # No two records share partition, offset and array index, so some column takes a byte for each.
         most_records = max((len(column.data) for column in self.columns.values()), default=0) or 1
         expect(0 <= self.size <= most_records, "there are more records than bytes")
-        types = COLUMNS | {"id_code": COLUMNS["id_code"]._replace(highest=self.id_texts.size - 1)}
+        types = COLUMNS | {
+            name: COLUMNS[name]._replace(highest=texts.size - 1)
+            for name, texts in (("id_code", self.id_texts), ("group_code", self.group_texts))
+        }
         columns = [
             self.columns.get(name, Column(default, 0, b"")).read(self.size, dtype, lowest, highest)
             for name, (dtype, default, lowest, highest) in types.items()
@@ -129,7 +137,7 @@ def _starts(lengths: Column, size: int, longest: int) -> Longs:
 
 
 def _recode(codes: Ints, new_codes: Ints) -> Ints:
-    # -1 means no id, or the end of an event. As an index it picks the appended -1, and so stays as it is.
+    # -1 means no id or group, or the end of an event. As an index it picks the appended -1, and so stays.
     return np.append(new_codes, np.int32(-1)).take(codes) if len(new_codes) else codes
 
 
@@ -152,18 +160,3 @@ def _events_are_sets(flags: Bytes, starts: Longs, items: Ints, limit: int) -> bo
         if end - first > (0 if is_whole else MAX_ITEMS):
             return False
     return True
-
-
-@kernel
-def _renumber(codes: Ints, limit: int) -> tuple[Ints, Ints]:
-    """The codes numbered from 0 as they first appear, and the old code for each new one. -1 stays."""
-    successor = np.zeros(limit + 1, np.int32)  # new code + 1; the extra last slot serves the code -1
-    renumbered, old = np.empty(len(codes), np.int32), np.empty(min(limit, len(codes)), np.int32)
-    used = 0
-    for index, code in enumerate(codes):
-        if code >= 0 and successor[code] == 0:
-            old[used] = code
-            used += 1
-            successor[code] = used
-        renumbered[index] = successor[code] - 1
-    return renumbered, old[:used]

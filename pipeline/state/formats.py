@@ -54,6 +54,7 @@ class BatchEntry(Struct, array_like=True, tag=1):
     batch: Batch
     keys: bytes  # the messages' keys, for `decode_keys`; empty where no record can be late
     rejected: Rejected = Rejected()
+    passed: Natural = 0  # good records in other shards, or not sampled
 
 
 class IdleEntry(Struct, array_like=True, tag=2):
@@ -91,6 +92,15 @@ class Spilled(Struct, array_like=True, order=True):
     nbytes: Natural
 
 
+class Groups(Struct):
+    """What `GroupedDriver` holds beside its groups' own records, by the groups' names."""
+
+    live: dict[str, Position]
+    ended: dict[str, Position]
+    forgotten_until: int | None
+    waiting: Batch  # not yet handed to a group
+
+
 class Snapshot(Struct):
     """All of a stream's state, so that the log before it can be deleted."""
 
@@ -103,6 +113,7 @@ class Snapshot(Struct):
     waiting: Batch  # the reorder buffer
     baseline: Batch | None = None
     rejected: Rejected = Rejected()  # since the last record that was accepted
+    groups: Groups | None = None
 
 
 class Checkpoint(Struct):
@@ -110,7 +121,7 @@ class Checkpoint(Struct):
 
     run: str
     next_offset: Natural
-    engine: dict[str, Any]  # from `Engine.snapshot`
+    engine: dict[str, Any]  # from `EngineState.snapshot`; in a grouped stream, one for each group
     snapshot: Snapshot | None = None
     # Set part of the way through an entry: the final windows that end before it are acknowledged too.
     next_end: int | None = None
@@ -130,7 +141,7 @@ class CheckpointPart(Struct, array_like=True):
 
 
 class Registration(Struct):
-    """The n-th stream in the registry owns partition n of the log and of the checkpoints."""
+    """In the registry's order, a stream owns the next `shards` partitions of the log and checkpoints."""
 
     stream: str
     kind: str
@@ -147,6 +158,7 @@ class Registration(Struct):
     format: str = ""  # a digest of the schema registry's address and the schema's file, if there is either
     by_reset: bool = False  # an operator chose these settings, so no worker replaces them
     offsets: list[Natural] = []  # where it begins in each source partition; in any other, at the earliest
+    shards: Annotated[int, Meta(ge=1, le=1024)] = 1
 
 
 def encode(value: Struct) -> bytes:

@@ -1,18 +1,22 @@
-"""A stream as a checkpoint, back again, and carried over to other settings or another release."""
+"""A stream as a checkpoint, and back again."""
 
+from collections.abc import Iterable, Sequence
 from copy import copy
 from importlib.metadata import version
+from typing import Any
 
+import msgspec
 from msgspec.structs import asdict
 
+from patternstream.pipeline.errors import damaged, expect
 from patternstream.pipeline.records.columns import Records
 from patternstream.pipeline.settings import StreamSettings
 from patternstream.pipeline.state import checks
 from patternstream.pipeline.state.batch import Batch
-from patternstream.pipeline.state.formats import Checkpoint, Snapshot
+from patternstream.pipeline.state.formats import Checkpoint, Groups, Snapshot
 from patternstream.pipeline.state.stream import Load, LoggedStream
-from patternstream.pipeline.windows.assigners import Position
 from patternstream.pipeline.windows.driver import WindowDriver
+from patternstream.pipeline.windows.groups import Driver, GroupedDriver, by_group, start_driver
 from patternstream.pipeline.windows.runs import digest
 from patternstream.pipeline.windows.watermarks import NEVER
 
@@ -21,82 +25,103 @@ RELEASE = version("patternstream")
 
 def start(settings: StreamSettings, name: str, load: Load, deployment: str = "") -> LoggedStream:
     """`deployment` keeps the report ids apart from those of another stream with this name."""
-    driver = WindowDriver(settings, name)
+    driver = start_driver(settings, name)
     driver.run = digest(driver.run, deployment) if deployment else driver.run
     return LoggedStream(driver, load, 0, [], [])
 
 
 def checkpoint(stream: LoggedStream, with_snapshot: bool, mid_entry: bool = False) -> Checkpoint:
-    """A snapshot can be made only between entries."""
-    driver, snapshot = stream.driver, None
-    if with_snapshot:
-        snapshot = Snapshot(
-            release=RELEASE,
-            settings=asdict(driver.settings),
-            position=driver.position,
-            sources=stream.offsets.sources,
-            spilled=stream.spilled,
-            window=Batch.of(driver.window_buffer.rows(), driver.dictionary),
-            waiting=Batch.of(driver.reorder_buffer.all(), driver.dictionary),
-            baseline=Batch.of(Records.concatenate([*driver.baseline.held()]), driver.dictionary),
-            rejected=stream.rejected,
-        )
+    """A snapshot, and any checkpoint of a grouped stream, can be made only between entries."""
+    driver, snapshot = stream.driver, _snapshot(stream) if with_snapshot else None
+    if isinstance(driver, GroupedDriver):
+        engines = {each.group or "": each.engine.state.snapshot() for each in driver.groups.values()}
+        return Checkpoint(driver.run, stream.next_offset, engines, snapshot)
     next_end = max(driver.muted_before, driver.position.next_end or -NEVER)
     is_partial = mid_entry or driver.muted_before > (driver.position.next_end or -NEVER)
-    engine = driver.engine.snapshot()
+    engine = driver.engine.state.snapshot()
     return Checkpoint(driver.run, stream.next_offset, engine, snapshot, next_end if is_partial else None)
+
+
+def _snapshot(stream: LoggedStream) -> Snapshot:
+    driver = stream.driver
+
+    def batch(parts: Iterable[Records]) -> Batch:
+        return Batch.of(Records.concatenate(list(parts)), driver.dictionary)
+
+    windows, groups = [driver] if isinstance(driver, WindowDriver) else [*driver.groups.values()], None
+    if isinstance(driver, GroupedDriver):
+        live = {each.group or "": each.position for each in windows}
+        groups = Groups(live, driver.ended, driver.forgotten_until, batch([driver.not_handed_over()]))
+    return Snapshot(
+        release=RELEASE,
+        settings=asdict(driver.settings),
+        position=driver.position,
+        sources=stream.offsets.sources,
+        spilled=stream.spilled,
+        window=batch(each.window_buffer.rows() for each in windows),
+        waiting=batch(chunk for each in windows for chunk in each.reorder_buffer.chunks),
+        baseline=batch(part for each in windows for part in each.baseline.held()),
+        rejected=stream.rejected,
+        groups=groups,
+    )
 
 
 def restore(stored: Checkpoint, kind: type[StreamSettings], name: str, load: Load) -> LoggedStream:
     """The stream as it was, with the settings that it had. Raises FormatError."""
     snapshot = checks.snapshot_of(stored)
-    driver = WindowDriver(checks.settings_of(snapshot, kind), name, position=copy(snapshot.position))
+    settings, position = checks.settings_of(snapshot, kind), copy(snapshot.position)
+    driver = (
+        GroupedDriver(settings, name)
+        if settings.group_fields
+        else WindowDriver(settings, name, None, position)
+    )
     driver.run = stored.run
-    driver.engine.restore(stored.engine)
-    driver.window_buffer.append(checks.records_for(driver, snapshot.window))
-    driver.reorder_buffer.put(checks.records_for(driver, snapshot.waiting))
-    checks.check_position(driver)
-    if snapshot.baseline and (next_end := driver.position.next_end) is not None:
-        older = checks.baseline_for(driver, snapshot.baseline)
-        driver.baseline.move(older, next_end - driver.settings.extent.slide)
-        driver.baseline.forget_shown()
+    batches = snapshot.window, snapshot.waiting, snapshot.baseline
+    held = [checks.records_for(driver, batch) if batch else Records.empty() for batch in batches]
+    if isinstance(driver, GroupedDriver):
+        driver.position = position
+        _fill_groups(driver, snapshot.groups, held)
+    else:
+        _fill(driver, *held)
+    restore_engines(driver, stored)
     stream = LoggedStream(driver, load, stored.next_offset, snapshot.sources, snapshot.spilled)
     stream.rejected = snapshot.rejected
     return stream
 
 
-def begin_run(stream: LoggedStream, settings: StreamSettings, deployment: str = "") -> None:
-    """Begin a new run, with new report ids, from the last final window on. A longer window fills in time."""
-    old, was = stream.driver, stream.driver.position
-    position = Position(read=was.read, read_when_reported=None if was.read else 0, newest=was.newest)
-    new = WindowDriver(settings, old.stream, old.dictionary, position)
-    # Going back to earlier settings must not bring back earlier report ids.
-    new.run = digest(old.run, stream.next_offset, asdict(settings), deployment)
-    new.reorder_buffer = old.reorder_buffer
-    new.engine.restore(old.engine.snapshot(), settings != old.settings and was.next_end is not None)
-    if settings.extent.timed == old.settings.extent.timed:
-        new.muted_before = old.muted_before if old.muted_before > (was.next_end or -NEVER) else -NEVER
-    held = old.window_buffer.rows()
-    if was.next_end is not None and settings.extent.timed == old.settings.extent.timed:
-        last_end, slide = was.next_end - old.settings.extent.slide, settings.extent.slide
-        # If no window was final in the old run, that end may lie before the records that have entered.
-        if not settings.extent.timed:
-            last_end = was.entered
-        elif len(held):
-            last_end = max(last_end, int(held.time[-1]) + 1)
-        position.next_end = -(-last_end // slide) * slide
-        position.entered, position.was_empty = was.entered, was.was_empty
-        # The old baseline goes in too, so that a longer window or baseline has less to wait for.
-        held = Records.concatenate([*old.baseline.held(), held])
-        new.window_buffer.append(held)
-        if settings.extent.timed:
-            kept_from = (
-                was.next_end
-                - old.settings.extent.slide
-                - (old.settings.baseline + 1) * old.settings.extent.length
-            )
-            began = int(held.time[0]) if len(held) else last_end
-            position.since = max(kept_from, began if was.since is None else was.since)
-    else:
-        new.reorder_buffer.put(held.copy())
-    stream.driver = new
+def restore_engines(driver: Driver, stored: Checkpoint) -> None:
+    """The windows must have got as far as that checkpoint."""
+    if isinstance(driver, WindowDriver):
+        driver.engine.state.restore(stored.engine)
+        return
+    try:
+        engines = msgspec.convert(stored.engine, dict[str, dict[str, Any]])
+    except msgspec.ValidationError as error:
+        raise damaged(error) from None
+    for each in driver.groups.values():
+        each.engine.state.restore(engines.get(each.group or "", {}))
+
+
+def _fill(driver: WindowDriver, window: Records, waiting: Records, baseline: Records) -> None:
+    driver.window_buffer.append(window)
+    driver.reorder_buffer.put(waiting)
+    checks.check_position(driver)
+    if len(baseline) and (next_end := driver.position.next_end) is not None:
+        checks.check_baseline(driver, baseline)
+        driver.baseline.move(baseline, driver.settings.extent.end_before(next_end))
+        driver.baseline.forget_shown()
+
+
+def _fill_groups(driver: GroupedDriver, stored: Groups | None, held: Sequence[Records]) -> None:
+    if stored is None:
+        raise damaged("the groups are missing")
+    checks.check_groups(driver, stored)
+    driver.ended, driver.forgotten_until = dict(stored.ended), stored.forgotten_until
+    for name, position in stored.live.items():
+        driver.begin(name, copy(position))
+    parts, none = [dict(by_group(records)) for records in held], Records.empty()
+    for code, group in driver.groups.items():
+        _fill(group, *(part.pop(code, none) for part in parts))
+    expect(not any(parts), "records belong to no group")
+    driver.reorder_buffer.put(checks.records_for(driver, stored.waiting))
+    driver.take_stock()

@@ -8,7 +8,7 @@ from operator import not_
 
 import numpy as np
 
-from patternstream.pipeline.decoding.reasons import Reason, Rejection
+from patternstream.pipeline.decoding.reasons import Rejection
 from patternstream.pipeline.errors import expect
 from patternstream.pipeline.jit import Longs
 from patternstream.pipeline.records.columns import Records
@@ -24,7 +24,8 @@ from patternstream.pipeline.state.formats import (
     decode_keys,
 )
 from patternstream.pipeline.state.offsets import SourceOffsets
-from patternstream.pipeline.windows.driver import Output, WindowDriver
+from patternstream.pipeline.windows.driver import Output
+from patternstream.pipeline.windows.groups import Driver
 from patternstream.pipeline.windows.watermarks import EventTime, compute_watermark
 
 # Reads the log entry at an offset again.
@@ -39,7 +40,7 @@ class LoggedStream:
 
     def __init__(
         self,
-        driver: WindowDriver,
+        driver: Driver,
         load: Load,
         next_offset: int,
         sources: list[SourceState],
@@ -65,7 +66,7 @@ class LoggedStream:
     @property
     def waiting(self) -> int:
         """How many records are in no final window yet, in memory or spilled."""
-        return len(self.driver.reorder_buffer) + self._spilled_records
+        return self.driver.waiting + self._spilled_records
 
     def apply(self, entry: Entry) -> Iterator[Output]:
         """Apply the entry at `next_offset`. The stream moves as the outputs are read, so read them all."""
@@ -127,10 +128,12 @@ class LoggedStream:
             self._spill(entry, self.next_offset, records, [rows[is_ahead[rows]] for rows in fresh])
             kept = [rows[~is_ahead[rows]] for rows in fresh]
         late = self._add(entry, records, kept)
-        if sum(map(len, fresh)) > len(late):
+        if sum(map(len, fresh)) > len(late) or entry.passed:
             self.rejected = Rejected()
         elif fresh and (count := len(late) + entry.rejected.count):
-            self.rejected = Rejected(self.rejected.count + count, entry.rejected.reason or Reason.LATE)
+            self.rejected = Rejected(
+                self.rejected.count + count, late[0].reason if late else entry.rejected.reason
+            )
         return late
 
     def _surplus_from(self, entry: BatchEntry, records: Records, watermark: int) -> int | None:

@@ -1,7 +1,7 @@
 """A fetch of source messages as entries of the batch log."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import pairwise
 
 import msgspec
@@ -51,26 +51,47 @@ def entries_of(
     dictionary: Dictionary,
     identity: str,
     ends: list[int],
-) -> Iterator[bytes]:
-    """Encoded entries that each fit a Kafka message. Pass the messages' `keys` if a record can be late."""
+    shards: int = 1,
+) -> Iterator[tuple[int, bytes]]:
+    """Encoded entries that each fit a Kafka message, with their shards. Pass `keys` if a record can be late.
+
+    Every shard gets all the spans, so each has the whole stream's watermark and can recover alone.
+    """
     records, message = decoded.records, decoded.message
-    if (np.diff(records.partition) < 0).any():
-        order = np.argsort(records.partition, kind="stable")
-        records, message = records.take(order), message[order]
+    keys = _cut(keys) if keys and any(keys) else None
     spans = sorted(spans, key=lambda span: span.partition)
-    rows = np.bincount(records.partition, minlength=spans[-1].partition + 1).tolist()
-    filled = [replace(span, rows=rows[span.partition]) for span in spans]
+    shard_of = np.zeros(len(records), np.int64)
+    if shards > 1:
+        shard_of = (dictionary.groups.hashes % np.uint64(shards)).astype(np.int64)[records.group_code]
+    if (np.diff(places := shard_of << 32 | records.partition) < 0).any():
+        order = np.argsort(places, kind="stable")
+        records, message = records.take(order), message[order]
     reason = decoded.rejections[0].reason if decoded.rejections else Reason.NO_ID
     count = len(decoded.rejections) + decoded.without_id
-    rejected = Rejected(count, reason if count else None)
+    rejected, good = Rejected(count, reason if count else None), len(records) + decoded.not_sampled
+    edges = [0, *np.bincount(shard_of, minlength=shards).cumsum().tolist()]
+    for shard, (first, end) in enumerate(pairwise(edges)):
+        header = partial(BatchEntry, identity, ends, rejected=rejected, passed=good - (end - first))
+        for entry in _fitted(header, spans, records[first:end], message[first:end], keys, dictionary):
+            yield shard, entry
+
+
+def _fitted(
+    header: Callable[..., BatchEntry],
+    spans: list[Span],
+    records: Records,
+    message: Longs,
+    keys: Sequence[bytes | None] | None,
+    dictionary: Dictionary,
+) -> Iterator[bytes]:
+    rows = np.bincount(records.partition, minlength=spans[-1].partition + 1).tolist()
+    filled = [replace(span, rows=rows[span.partition]) for span in spans]
     # A loop, since a nested function that called itself would keep the dictionary until a full collection.
     pieces = [(filled, records, message)]
     while pieces:
         filled, records, message = pieces.pop()
-        packed_keys = _pack_keys(keys, message) if keys and any(keys) else b""
-        entry = encode(
-            BatchEntry(identity, ends, filled, Batch.of(records, dictionary), packed_keys, rejected)
-        )
+        packed_keys = _pack_keys(keys, message) if keys else b""
+        entry = encode(header(filled, Batch.of(records, dictionary), packed_keys))
         if len(entry) <= MAX_MESSAGE_BYTES or len(records) < 2:
             yield entry
             continue
@@ -79,12 +100,17 @@ def entries_of(
         pieces += [(second, records[middle:], message[middle:]), (first, records[:middle], message[:middle])]
 
 
-def _pack_keys(keys: Sequence[bytes | None], message: Longs) -> bytes:
-    """A key is stored once for its message. One byte past the limit shows that a dead letter must cut it."""
+def _cut(keys: Sequence[bytes | None]) -> list[bytes | None]:
+    """One byte past the limit shows that a dead letter must cut a key. A last None serves the index -1."""
     if max(map(len, filter(None, keys))) > MAX_KEY_BYTES:
         keys = [key and key[: MAX_KEY_BYTES + 1] for key in keys]
+    return [*keys, None]
+
+
+def _pack_keys(keys: Sequence[bytes | None], message: Longs) -> bytes:
+    """A key is stored once for its message."""
     key_index = np.where(np.diff(message, append=-1) != 0, message, -1)
-    return msgspec.msgpack.encode(list(map([*keys, None].__getitem__, key_index.tolist())))
+    return msgspec.msgpack.encode(list(map(keys.__getitem__, key_index.tolist())))
 
 
 def _halve(spans: list[Span], records: Records) -> tuple[list[Span], list[Span]]:

@@ -8,13 +8,13 @@ from msgspec import Struct
 from patternstream.pipeline.decoding.times import iso_time
 from patternstream.pipeline.records.columns import ROW_ORDER, Records
 from patternstream.pipeline.records.ordering import in_order
-from patternstream.pipeline.settings.streams import Extent
+from patternstream.pipeline.settings.extent import Extent
 from patternstream.pipeline.windows.reorder_buffer import ReorderBuffer
 from patternstream.pipeline.windows.watermarks import NEVER
 from patternstream.pipeline.windows.window_buffer import WindowBuffer
 
 
-class Position(Struct):
+class Position(Struct, gc=False):
     """How far a stream's windows have got. Checkpoints store it."""
 
     next_end: int | None = None  # of the first window that is not final
@@ -25,10 +25,6 @@ class Position(Struct):
     read_when_reported: int | None = 0  # at the last provisional report; None if a new run owes one
     newest: int = -NEVER  # the latest event time that is not a stray
     since: int | None = None  # in a time window, the time from which records are kept for its baseline
-
-
-def first_multiple_above(value: int, step: int) -> int:
-    return (value // step + 1) * step
 
 
 def time_span(window: Records) -> tuple[str | None, str | None]:
@@ -46,6 +42,9 @@ class WindowAssigner(Protocol):
 
     def final_until(self) -> int:
         """The time at which the last final window ended."""
+
+    def due_at(self, waiting: ReorderBuffer) -> int:
+        """What the next window waits for: its end, or in a count window how many more rows."""
 
     def is_due(self, waiting: ReorderBuffer, horizon: int) -> bool:
         """Whether the next window may be final. It is asked for every batch, so it is cheap."""
@@ -90,6 +89,9 @@ class CountAssigner:
     def final_until(self) -> int:
         return -NEVER
 
+    def due_at(self, waiting: ReorderBuffer) -> int:
+        return self._next()[1] - len(waiting)
+
     def is_due(self, waiting: ReorderBuffer, horizon: int) -> bool:
         needed = self._next()[1]
         return len(waiting) >= needed and waiting.count_before(horizon) >= needed
@@ -109,7 +111,7 @@ class CountAssigner:
 
     def open_end(self, entering: int) -> int:
         last = self._position.entered + entering - 1
-        return max(self._next()[0], first_multiple_above(last, self._extent.slide))
+        return max(self._next()[0], self._extent.end_after(last))
 
     def first_moved(self, window_buffer: WindowBuffer, rows: Records) -> int:
         return window_buffer.end
@@ -136,23 +138,25 @@ class TimeAssigner:
             return end
         if earliest is None:
             return NEVER
-        return max(first_multiple_above(earliest, self._extent.slide), -NEVER if end is None else end)
+        return max(self._extent.end_after(earliest), -NEVER if end is None else end)
 
     def late_before(self) -> int:
         end = self._position.next_end
-        return -NEVER if end is None else end - self._extent.length
+        return -NEVER if end is None else self._extent.start_of(end)
 
     def final_until(self) -> int:
         end = self._position.next_end
-        return -NEVER if end is None else end - self._extent.slide
+        return -NEVER if end is None else self._extent.end_before(end)
+
+    def due_at(self, waiting: ReorderBuffer) -> int:
+        return self._next_end(waiting.earliest if self._position.was_empty else None)
 
     def is_due(self, waiting: ReorderBuffer, horizon: int) -> bool:
-        end = self._next_end(waiting.earliest if self._position.was_empty else None)
-        return end <= min(horizon, self._position.newest)
+        return self.due_at(waiting) <= min(horizon, self._position.newest)
 
     def surplus(self, waiting: ReorderBuffer, watermark: int) -> tuple[int, int]:
         now = watermark if watermark > -NEVER else waiting.earliest or 0
-        end = first_multiple_above(now, self._extent.slide)
+        end = self._extent.end_after(now)
         return end, len(waiting) - waiting.count_before(end)
 
     def next_final(self, ready: Records, horizon: int) -> tuple[int, int] | None:
@@ -165,11 +169,11 @@ class TimeAssigner:
         return self.open_end(0)
 
     def first_joinable(self, window_buffer: WindowBuffer, end: int) -> int:
-        return window_buffer.row_at(end - self._extent.length)
+        return window_buffer.row_at(self._extent.start_of(end))
 
     def open_end(self, entering: int) -> int:
         newest, end = self._position.newest, self._position.next_end
-        holding_newest = first_multiple_above(0 if newest == -NEVER else newest, self._extent.slide)
+        holding_newest = self._extent.end_after(0 if newest == -NEVER else newest)
         return holding_newest if end is None else max(end, holding_newest)
 
     def first_moved(self, window_buffer: WindowBuffer, rows: Records) -> int:
@@ -182,4 +186,4 @@ class TimeAssigner:
         return self.first_joinable(window_buffer, end)
 
     def describe(self, window: Records, end: int) -> tuple[str, str | None, str | None]:
-        return iso_time(end), iso_time(end - self._extent.length), iso_time(end)
+        return iso_time(end), iso_time(self._extent.start_of(end)), iso_time(end)

@@ -16,13 +16,13 @@ class Baseline:
     """
 
     def __init__(self, settings: StreamSettings) -> None:
-        extent, parts = (
-            settings.extent,
-            settings.baseline if settings.is_sequential else min(1, settings.baseline),
-        )
-        self._timed, self._window_length = extent.timed, extent.length
-        self._length = extent.length * settings.baseline // max(1, parts)
-        self._buffers = [WindowBuffer(0 if extent.timed else self._length) for _ in range(parts)]
+        self._extent, self._windows = settings.extent, settings.baseline
+        parts = self._windows if settings.is_sequential else min(1, self._windows)
+        self._windows_a_part = self._windows // max(1, parts)
+        self._rows_a_part = 0 if self._extent.timed else self._extent.length * self._windows_a_part
+        self._buffers = [
+            WindowBuffer(0 if settings.group_fields else self._rows_a_part) for _ in range(parts)
+        ]
 
     def __len__(self) -> int:
         return sum(map(len, self._buffers))
@@ -33,18 +33,19 @@ class Baseline:
 
     def is_full(self, end: int, since: int) -> bool:
         """Whether the stream reaches back to its start. `since` is the time from which records were kept."""
-        length = self._length * len(self._buffers)
-        return length > 0 and (
-            end - self._window_length - length >= since if self._timed else len(self) >= length
-        )
+        if self._extent.timed:
+            return self._windows > 0 and self._extent.start_of(end, self._windows + 1) >= since
+        return 0 < self._windows * self._extent.length <= len(self)
 
     def move(self, leaving: Records, end: int) -> list[Shown]:
         """Take the rows that leave the window with this end. The result is valid until the next call."""
-        shown, start = [], end - self._window_length
-        for buffer in self._buffers:
+        shown = []
+        for part, buffer in enumerate(self._buffers, 1):
             buffer.append(leaving)
-            start -= self._length
-            first = buffer.row_at(start) if self._timed else max(buffer.start, buffer.end - self._length)
+            if self._extent.timed:
+                first = buffer.row_at(self._extent.start_of(end, 1 + part * self._windows_a_part))
+            else:
+                first = max(buffer.start, buffer.end - self._rows_a_part)
             leaving = buffer.rows(buffer.start, first)
             shown.append(buffer.show(first))
             buffer.expire(first)

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from patternstream.pipeline.decoding.reasons import Reason, Rejection
-from patternstream.pipeline.engine import Shown, WindowMetadata
+from patternstream.pipeline.engine import Engine, Shown, WindowMetadata
 from patternstream.pipeline.jit import Longs
 from patternstream.pipeline.kinds import KINDS
 from patternstream.pipeline.records.columns import Records
+from patternstream.pipeline.records.sweeping import Sweeper
 from patternstream.pipeline.records.vocabulary import Dictionary
 from patternstream.pipeline.reports import Report
 from patternstream.pipeline.settings import StreamSettings
@@ -22,13 +23,14 @@ from patternstream.pipeline.windows.baseline import Baseline
 from patternstream.pipeline.windows.merging import Merged, merge, rejoin
 from patternstream.pipeline.windows.rejections import rejections_of
 from patternstream.pipeline.windows.reorder_buffer import ReorderBuffer
-from patternstream.pipeline.windows.runs import first_run_name
+from patternstream.pipeline.windows.runs import first_run_name, report_id
 from patternstream.pipeline.windows.watermarks import NEVER, EventTime
 from patternstream.pipeline.windows.window_buffer import WindowBuffer
 
 Output = Report | Rejection
+# For the window of one group: its name, its stream's run, and an engine.
+Member = tuple[str, str, Engine]
 
-_SPARE_TEXTS = 20_000
 _NO_ROWS, _NO_RECORDS = np.empty(0, np.int64), Records.empty()
 
 
@@ -45,20 +47,23 @@ class WindowDriver:
         stream: str,
         dictionary: Dictionary | None = None,
         position: Position | None = None,
+        member: Member | None = None,
     ) -> None:
-        self.settings, self.stream, self.run = settings, stream, first_run_name(settings)
+        self.settings, self.stream = settings, stream
         self.dictionary = dictionary or Dictionary.empty()
         self.position = position or Position()
-        extent = settings.extent
-        self.window_buffer, self.reorder_buffer = (
-            WindowBuffer(0 if extent.timed else extent.length),
-            ReorderBuffer(),
+        self.group: str | None
+        self.group, self.run, self.engine = member or (
+            None,
+            first_run_name(settings),
+            KINDS[settings.kind].start_engine(settings, self.dictionary),
         )
-        self.baseline = Baseline(settings)
-        self.engine = KINDS[settings.kind].start_engine(settings, self.dictionary)
+        extent = settings.extent
+        self.window_buffer = WindowBuffer(0 if extent.timed or member else extent.length)
+        self.reorder_buffer, self.baseline = ReorderBuffer(), Baseline(settings)
         self.muted = False  # move, but mine nothing: these reports were published before
         self.muted_before = -NEVER  # the same, for the final windows that end before this
-        self._texts_in_use = 0
+        self._sweeper = None if member else Sweeper(self.dictionary)
         self._assigner: WindowAssigner = (
             TimeAssigner(extent, self.position)
             if extent.timed
@@ -75,21 +80,43 @@ class WindowDriver:
         if len(records):
             self.position.read += int(records.merged.sum())
             self.reorder_buffer.put(records)
-        self._forget_unused_texts()
+        if self._sweeper:
+            self._sweeper.sweep_if_due(self.held)
         return late
 
     def advance(self, time: EventTime) -> Iterator[Output]:
         """The reports that are due, and the records that would overfill a basket or event. Read them all."""
         position = self.position
-        # The newest time goes back if it proves to be a stray, but never into a window that is final.
-        position.newest = max(time.newest, self._assigner.final_until())
+        self.see(time.newest)
         yield from self._close_windows(time.watermark)
-        if not time.idle or position.read_when_reported == position.read:
+        if not (time.idle and self.has_news):
             return
         if self._has_newer() or position.read_when_reported is None:
             position.read_when_reported = position.read
             if not self.muted:
                 yield self.provisional()
+
+    def see(self, newest: int) -> None:
+        """The newest time goes back if it proves to be a stray, but never into a window that is final."""
+        self.position.newest = max(newest, self._assigner.final_until())
+
+    @property
+    def has_news(self) -> bool:
+        """Whether records have come since the last provisional report."""
+        return self.position.read_when_reported != self.position.read
+
+    def due_at(self) -> int:
+        return self._assigner.due_at(self.reorder_buffer)
+
+    def needed_until(self) -> int:
+        """The window's end from which on no report can depend on what it holds; NEVER until it is empty."""
+        extent, end = self.settings.extent, self.position.next_end
+        if not extent.timed or end is None or len(self.window_buffer) or len(self.reorder_buffer):
+            return NEVER
+        if not self.position.was_empty:
+            return NEVER
+        spare = (self.settings.baseline + 1) * extent.length if len(self.baseline) else 0
+        return extent.end_after(end + spare) if spare else extent.end_before(end)
 
     def is_due(self, watermark: int) -> bool:
         """Whether this watermark may make the next window final."""
@@ -116,7 +143,8 @@ class WindowDriver:
             end, count = final
             yield from self._close(rows[used : used + count], end)
             used += count
-        self.reorder_buffer.put(rows[used:].copy())
+        if used < len(rows):
+            self.reorder_buffer.put(rows[used:].copy())
 
     def provisional(self) -> Report:
         """The window that holds the newest record, as it stands. Its records go on waiting."""
@@ -143,19 +171,28 @@ class WindowDriver:
         if self.position.next_end is None or not len(self.window_buffer):
             return None
         return self._report(
-            self.window_buffer.start, self.position.next_end - self.settings.extent.slide, False
+            self.window_buffer.start, self.settings.extent.end_before(self.position.next_end), False
         )
 
     @property
     def nbytes(self) -> int:
-        return sum(records.nbytes for records in self._held())
+        return sum(records.nbytes for records in self.held())
+
+    @property
+    def waiting(self) -> int:
+        return len(self.reorder_buffer)
 
     @property
     def records_held(self) -> int:
         return len(self.window_buffer) + len(self.reorder_buffer) + len(self.baseline)
 
-    def _held(self) -> list[Records]:
-        return [self.window_buffer.rows(), *self.reorder_buffer.chunks, *self.baseline.held()]
+    def held(self) -> list[Records]:
+        return [
+            self.window_buffer.rows(),
+            self.window_buffer.retracted,
+            *self.reorder_buffer.chunks,
+            *self.baseline.held(),
+        ]
 
     def _sampled(self, rows: Records) -> tuple[Records, int]:
         """The rows that `sample_every` lets in, and how many places in a count window they take."""
@@ -184,8 +221,10 @@ class WindowDriver:
         first = self._assigner.insert(self.window_buffer, joined, entering, end)
         position, is_muted = self.position, self.muted or end < self.muted_before
         if position.since is None:
-            position.since = end - self.settings.extent.slide
-        baseline = self.baseline.move(self.window_buffer.rows(self.window_buffer.start, first), end)
+            position.since = self.settings.extent.end_before(end)
+        baseline = []
+        if self.settings.baseline:
+            baseline = self.baseline.move(self.window_buffer.rows(self.window_buffer.start, first), end)
         if is_muted or not self.baseline.is_full(end, position.since):
             self.baseline.forget_shown()
             baseline = []
@@ -194,7 +233,10 @@ class WindowDriver:
         else:
             outputs.append(self._report(first, end, True, baseline))
         self.window_buffer.expire(first)
-        position.next_end, position.was_empty = end + self.settings.extent.slide, not len(self.window_buffer)
+        position.next_end, position.was_empty = (
+            self.settings.extent.end_after(end),
+            not len(self.window_buffer),
+        )
         position.entered += entering
         position.read_when_reported = position.read_when_reported or 0
         position.consumed += len(rows)
@@ -204,27 +246,14 @@ class WindowDriver:
         window, change = self.window_buffer.show(first)
         name, start_time, end_time = self._assigner.describe(window, end)
         metadata = WindowMetadata(
-            id=f"{self.stream}/{self.run}/{name}" + ("" if final else f"+{self.position.read}"),
+            id=report_id(self.stream, self.run, self.group, name)
+            + ("" if final else f"+{self.position.read}"),
             stream=self.stream,
             final=final,
             start=start_time,
             end=end_time,
             records=len(window) if self.settings.basket_gap_us is None else int(window.merged.sum()),
             position=end,
+            group=self.group,
         )
         return self.engine.report(window, change, metadata, baseline)
-
-    def _forget_unused_texts(self) -> None:
-        """Free the codes that no record holds, seldom enough that it costs little for each record."""
-        items, ids = self.dictionary
-        spare = max(self._texts_in_use, _SPARE_TEXTS, self.records_held // 4)
-        if len(items) + len(ids) < self._texts_in_use + spare:
-            return
-        # The extra last slot takes the code -1, which has no text.
-        live_items, live_ids = (np.zeros(texts.code_limit + 1, np.bool_) for texts in self.dictionary)
-        for records in (*self._held(), self.window_buffer.retracted):
-            live_items[records.items.flat] = True
-            live_ids[records.id_code] = True
-        items.keep_only(live_items[:-1])
-        ids.keep_only(live_ids[:-1])
-        self._texts_in_use = len(items) + len(ids)

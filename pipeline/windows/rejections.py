@@ -18,10 +18,13 @@ def rejections_of(records: Records, reason: Reason, dictionary: Dictionary) -> l
         return []
     rejections = []
     ids = names_of(records.id_code, dictionary.ids)
+    groups = names_of(records.group_code, dictionary.groups)
     for row, content in enumerate(contents_of(records, dictionary)):
         name, flags = ids[row], records.flags[row]
         value: dict[str, Any] = {} if name is None else {"id": name}
         value[SEQUENCE_FIELD if flags & WHOLE_SEQUENCE else "items"] = content
+        if groups[row] is not None:
+            value["group"] = groups[row]
         if not flags & ROW_ORDER:
             value["ts"] = iso_time(int(records.time[row]))
         origin = int(records.partition[row]), int(records.offset[row]), int(records.array_index[row])

@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 from patternstream.pipeline.settings import StreamSettings
-from patternstream.pipeline.settings.streams import FIELD_KEYS, WORKER_KEYS
+from patternstream.pipeline.settings.records import FIELD_KEYS
+from patternstream.pipeline.settings.streams import WORKER_KEYS
 
 
 def digest(*values: Any) -> str:
@@ -22,10 +23,17 @@ def decoding_settings(settings: StreamSettings) -> dict[str, Any]:
         "time": list(settings.time_fields),
         "order": ["offset"] if settings.order_is_arrival else list(settings.order_fields) or None,
         "where": sorted(f"{c.field} {c.compare.__name__} {c.text}" for c in settings.conditions),
+        "group_by": list(settings.group_fields) or None,
         "exclude": sorted(set(settings.excluded)),
     }
     label = settings.is_positive and [settings.is_positive.field, settings.is_positive.text]
-    return {key: spelt.get(key, getattr(settings, key)) for key in ("topic", *FIELD_KEYS)} | {"label": label}
+    others = {"label": label, "sample_share": None if settings.sample_share == 1 else settings.sample_share}
+    return {key: spelt.get(key, getattr(settings, key)) for key in ("topic", *FIELD_KEYS)} | others
+
+
+def report_id(stream: str, run: str, group: str | None, window: str) -> str:
+    """Only the group may hold a slash."""
+    return f"{stream}/{run}/{window}" if group is None else f"{stream}/{run}/{group}/{window}"
 
 
 def first_run_name(settings: StreamSettings) -> str:
@@ -41,4 +49,4 @@ def first_run_name(settings: StreamSettings) -> str:
     }
     mining = {key: getattr(settings, key) for key in sorted(keys)}
     fields = decoding_settings(settings) | {"topic": None}
-    return digest(settings.kind, settings.extent, settings.gap_us, mining, fields)
+    return digest(settings.kind, list(map(str, settings.extent)), settings.gap_us, mining, fields)

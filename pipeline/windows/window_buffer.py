@@ -33,6 +33,8 @@ class WindowBuffer:
         return self.start + int(np.searchsorted(self.rows().time, time))
 
     def append(self, records: Records) -> None:
+        if not len(records):
+            return
         items = records.items.flat
         row = self.end - self._buffer_start
         if row + len(records) > len(self._buffer) or self._buffer.items.starts[row] + len(items) > len(

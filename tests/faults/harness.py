@@ -16,13 +16,18 @@ from confluent_kafka import Producer
 from deploy.kafka.node import KafkaNode
 from tests.conftest import Broker
 from tests.support.deployment import Deployment, counts, eventually, with_slow_clock
-from tests.support.traffic import final_reports_of_file, timed_records, unnamed
+from tests.support.traffic import by_group, final_reports_of_file, timed_records, unnamed
 
 PARTITIONS, SLIDE, BURST, STEP_MS = 6, 500, 5000, 10
 TIMING = {"lateness": "1s", "idle": "8s"}
 STREAMS = {
     "itemsets": {"window": 10 * SLIDE, "slide": SLIDE, "support": 0.1} | TIMING,
     "sequences": {"kind": "sequences", "window": "50s", "slide": "5s", "gap": "2s", "draws": 40} | TIMING,
+}
+# Each reads the topic of the stream whose name it begins with.
+GROUPED = {
+    "itemsets-by-store": STREAMS["itemsets"] | {"group_by": "store", "shards": 8, "window": 1000},
+    "sequences-by-store": STREAMS["sequences"] | {"group_by": "store", "shards": 2, "slide": "25s"},
 }
 
 
@@ -106,16 +111,18 @@ class Trial:
         self.node, self.deployment, self.rng = node, deployment, random.Random(seed)
         for stream in STREAMS:
             deployment.create_topic(deployment.topic(stream), PARTITIONS)
-        deployment.configure(kafka={"session_timeout": "2s"}, worker={"stall": "6s"}, **STREAMS)
+        grouped = {
+            name: each | {"topic": deployment.topic(name.split("-")[0])} for name, each in GROUPED.items()
+        }
+        deployment.configure(kafka={"session_timeout": "2s"}, worker={"stall": "6s"}, **STREAMS, **grouped)
         self.workers = [deployment.start_worker().ready() for _ in range(3)]
         self.traffic = Traffic(deployment, seed)
         self.injected = []  # each fault's name and time, and the slides whose records had been sent
 
     def pick(self, mining):
         def candidates():
-            miners = [
-                w for w in self.workers if w.metric("patternstream_recovery_duration_seconds") is not None
-            ]
+            gauge = "patternstream_recovery_duration_seconds"
+            miners = [w for w in self.workers if any(w.metric(gauge, stream=s) is not None for s in STREAMS)]
             return miners if mining else [worker for worker in self.workers if worker not in miners]
 
         return self.rng.choice(eventually(candidates, "a worker to fault"))
@@ -215,7 +222,7 @@ class Trial:
         """Faults after which a report came whose records had all been sent before."""
         first_seen = {stream: {} for stream in STREAMS}
         for message in self.deployment.messages(self.deployment.output):
-            if b'"final":true' in message.value:
+            if b'"final":true' in message.value and message.key.decode() in STREAMS:
                 first_seen[message.key.decode()].setdefault(message.value.split(b",")[1], message.timestamp)
         times = [list(seen.values()) for seen in first_seen.values()]
         return [name for name, at, slides in self.injected if any(each[slides - 1] > at for each in times)]
@@ -233,23 +240,31 @@ class Trial:
             assert (
                 unnamed(deployment.finals(stream)) == expected
             )  # and `finals` checks that repeats are identical
+        for stream, settings in GROUPED.items():
+            expected = final_reports_of_file(records, settings, deployment.folder)
+            eventually(
+                lambda s=stream, all_of=expected: len(deployment.finals(s)) >= len(all_of), self.describe
+            )
+            assert by_group(deployment.finals(stream)) == by_group(expected)
         for number, report in enumerate(deployment.finals("itemsets"), 1):
             held = records[max(0, number - 10) * SLIDE : number * SLIDE]
             tally = Counter(item for record in held for item in record["items"])
             assert all(tally[items[0]] == count for items, count in counts(report).items() if len(items) == 1)
+        streams = STREAMS | GROUPED
         letters = {
-            (letter["stream"], letter["value"]) for letter in deployment.dead_letters(2 * self.traffic.bad)
+            (letter["stream"], letter["value"])
+            for letter in deployment.dead_letters(len(streams) * self.traffic.bad)
         }
         assert letters == {
-            (s, f"{{bad {n}".encode()) for s in STREAMS for n in range(1, self.traffic.bad + 1)
+            (s, f"{{bad {n}".encode()) for s in streams for n in range(1, self.traffic.bad + 1)
         }
         assert not any("Traceback" in worker.log for worker in deployment.workers)
-        distinct = sum(len(deployment.reports(stream)) for stream in STREAMS)
+        distinct = sum(len(deployment.reports(stream)) for stream in streams)
         return {
             "faults while work remained": dict(Counter(self.with_work_remaining())),
             "records": len(STREAMS) * len(records),
             "final reports, all equal to the file's": sum(
-                len(deployment.finals(stream)) for stream in STREAMS
+                len(deployment.finals(stream)) for stream in streams
             ),
             "repeated reports, all identical": len(deployment.messages(deployment.output)) - distinct,
         }

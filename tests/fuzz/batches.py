@@ -19,6 +19,7 @@ from patternstream.pipeline.state.formats import (
     decode_entry,
     encode,
 )
+from patternstream.pipeline.state.new_runs import begin_run
 from tests.fuzz.mutation import mutate_bytes, mutate_tree
 from tests.support.streams import Bench, settings_of
 
@@ -99,7 +100,7 @@ def recover(settings, log, checkpoint):
 
     stream = snapshots.restore(decode(checkpoint, Checkpoint), type(settings), "fuzzed", load_fetched)
     if stream.driver.settings != settings:
-        snapshots.begin_run(stream, settings)
+        begin_run(stream, settings)
     publish(stream.advance())
     while entry := load(stream.next_offset):
         publish(stream.apply(entry))

@@ -129,7 +129,7 @@ class MessageGenerator:
 def read_back(decoded, dictionary, keys):
     """Each record's outcome by offset and array index, after a round trip through the log's format."""
     found = {(rejection.offset, rejection.array_index): oracle.REJECTED for rejection in decoded.rejections}
-    for entry in entries_of(decoded, [Span(0, (0, 0), (len(keys), 0))], keys, dictionary, "", [len(keys)]):
+    for _, entry in entries_of(decoded, [Span(0, (0, 0), (len(keys), 0))], keys, dictionary, "", [len(keys)]):
         records = decode_entry(entry).batch.read(texts := Dictionary.empty())
         id_codes = names_of(records.id_code, texts.ids)
         for row, content in enumerate(contents_of(records, texts)):

@@ -38,5 +38,7 @@ def ingest(head, repeated, times, tail, copies=1, key=None, kind="itemsets"):
         decoded = decode_messages(messages, decoder, dictionary, 0)
         fates.update(letter.reason.label for letter in decoded.rejections)
         fates["accepted"] += len(decoded.records)
-        logged += sum(map(len, entries_of(decoded, spans, messages.keys(), dictionary, "", [copies])))
+        logged += sum(
+            len(entry) for _, entry in entries_of(decoded, spans, messages.keys(), dictionary, "", [copies])
+        )
     return +fates, logged

@@ -241,7 +241,10 @@ class Deployment:
         messages = self.messages(self.output)
         for message in messages[self._parsed :]:
             report = json.loads(message.value)
-            assert message.key == report["stream"].encode()
+            assert (
+                message.key
+                == (report["stream"] + f"/{report['group']}" * (report.get("group") is not None)).encode()
+            )
             assert self._reports.setdefault((report["id"], report["part"]), report) == report
         self._parsed = len(messages)
         return [report for report in self._reports.values() if report["stream"] == stream]

@@ -13,6 +13,7 @@ from patternstream.pipeline.records.vocabulary import Dictionary
 from patternstream.pipeline.settings import parse_settings
 from patternstream.pipeline.state import snapshots
 from patternstream.pipeline.state.formats import Checkpoint, IdleEntry, Span, decode, decode_entry, encode
+from patternstream.pipeline.state.new_runs import begin_run
 from patternstream.pipeline.state.writing import entries_of
 from patternstream.pipeline.windows.event_time import PartitionTimes
 from patternstream.pipeline.windows.watermarks import PartitionTime
@@ -45,11 +46,11 @@ class Bench:
     Without `votes`, every time counts at once, so that a test of the window rules needs only a few records.
     """
 
-    def __init__(self, settings, partitions=1, votes=False):
+    def __init__(self, settings, partitions=1, votes=False, shard=0):
         self.settings, self.now = settings, NOW_SECONDS  # the worker's clock
         self._votes, self._times = votes, PartitionTimes(settings.lateness_us)
         self._untimed = UntimedDetector(settings.idle_us / 1e6)
-        self.loads = 0
+        self.loads, self._shard = 0, shard
         self.topic, self.read = [[] for _ in range(partitions)], [0] * partitions
         self.stamp_ms = NOW_SECONDS * 1000  # of the messages fetched next
         self.log, self.reports, self.rejections = [], [], []
@@ -101,8 +102,9 @@ class Bench:
                 time = PartitionTime(time.newest)
             spans.append(span := Span(partition, (start, 0), (end, 0), 0, start == 0, time))
             span.idle = self._untimed.check(span, self.ends[partition], self.now)
-        for entry in entries_of(decoded, spans, keys, dictionary, "", self.ends):
-            self.append(entry)
+        for shard, entry in entries_of(decoded, spans, keys, dictionary, "", self.ends, self.settings.shards):
+            if shard == self._shard:
+                self.append(entry)
         for partition, (_, end) in ranges.items():
             self.read[partition] = max(self.read[partition], end)
 
@@ -124,5 +126,5 @@ class Bench:
         assert self.stream.driver.settings == self.settings
         if settings:
             self.settings = settings
-            snapshots.begin_run(self.stream, settings)
+            begin_run(self.stream, settings)
         self.collect(self.stream.advance())

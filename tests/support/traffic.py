@@ -16,7 +16,8 @@ def timed_records(seed, step_ms=10):
         items = ["every", *rng.sample("abcdef", rng.randrange(3))]
         if rng.random() < 0.3:
             items.append(f"fashion {number // 7000}")
-        yield {
+        store = int(rng.expovariate(0.25))
+        yield ({"store": f"store {store}"} if store < 9 else {}) | {
             "id": f"u{number // 40 + rng.randrange(20)}",
             "items": items,
             "ts": START_MS + number * step_ms,
@@ -33,7 +34,7 @@ def final_reports_of_file(records, settings, folder):
         f"--{key.replace('_', '-')}" + ("" if each is True else f"={each}")
         for key, value in settings.items()
         for each in (value if isinstance(value, list) else [value])
-        if key not in ("kind", "idle", "lateness")
+        if key not in ("kind", "idle", "lateness", "shards")
     ]
     printed = subprocess.run(
         [*COMMAND, command, file, *flags, "--json"], capture_output=True, check=True
@@ -43,4 +44,12 @@ def final_reports_of_file(records, settings, folder):
 
 def unnamed(reports):
     """A file's stream is named after its kind, and its run after no deployment."""
-    return [report | {"stream": "", "id": report["id"].split("/")[2]} for report in reports]
+    return [report | {"stream": "", "id": report["id"].split("/", 2)[2]} for report in reports]
+
+
+def by_group(reports):
+    """Groups may take turns in any order, and each one's reports come in order."""
+    groups = {}
+    for report in unnamed(reports):
+        groups.setdefault(report["group"], []).append(report)
+    return groups

@@ -72,7 +72,7 @@ def test_what_is_remembered_is_capped_and_gives_way_only_to_a_clear_lead():
     ]
     reports = [stream.slide(window, len(stream.baskets)) for window in windows]
     assert events(reports) == [(0, "emerged", [["a"], ["b"]]), (4, "emerged", [["c"]])]
-    assert set(stream.engine.emergence.remembered) == {("a",), ("c",)}
+    assert set(stream.engine.state.emergence.remembered) == {("a",), ("c",)}
 
 
 @pytest.mark.parametrize(

@@ -73,12 +73,12 @@ def test_a_report_after_slides_is_the_one_from_scratch(seed):
         retracted = min(size - expired, pick(random, 0, 0, 1, 25))
         entered = [[*basket, f"new{slide}"] for basket in generator.baskets(pick(random, 0, 2))]
         fresh = Stream(**settings)
-        fresh.engine.restore(stream.engine.snapshot())
+        fresh.engine.state.restore(stream.engine.state.snapshot())
         report = stream.slide(
             entered + generator.baskets(random.integers(45)), expired, retracted, slide % 3 > 0
         )
         assert report.to_json() == fresh.slide(stream.baskets[::-1], final=slide % 3 > 0).to_json()
-        assert stream.engine.snapshot() == fresh.engine.snapshot()
+        assert stream.engine.state.snapshot() == fresh.engine.state.snapshot()
     counts = oracle.count_all(stream.baskets, settings["max_size"])
     assert all(counts[items] == count for items, count in listed(report))
 

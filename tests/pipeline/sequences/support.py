@@ -81,7 +81,7 @@ class MovingWindow:
         window = records[expired + retracted :]
         self.rows = [*self.rows[expired:kept], *entered]
         report = self.engine.report(window, change, metadata(position))
-        for vocabulary, codes in zip(self.dictionary, (window.items.flat, window.id_code), strict=True):
+        for vocabulary, codes in zip(self.dictionary[:2], (window.items.flat, window.id_code), strict=True):
             vocabulary.keep_only(np.isin(np.arange(vocabulary.code_limit), codes))
         return report
 

@@ -5,9 +5,9 @@ import random
 import pytest
 from msgspec.structs import replace
 
+from patternstream.pipeline.records import sweeping
 from patternstream.pipeline.state import stream as logged_stream
 from patternstream.pipeline.state import writing
-from patternstream.pipeline.windows import driver
 from tests.pipeline.sequences.oracle import contains
 from tests.pipeline.windows import oracle
 from tests.support.deployment import counts
@@ -50,7 +50,7 @@ def tiny_budgets(monkeypatch):
     """So that these small streams spill records, split entries and reuse codes."""
     monkeypatch.setattr(logged_stream, "WAITING_BYTES", 500)
     monkeypatch.setattr(writing, "MAX_MESSAGE_BYTES", 200)
-    monkeypatch.setattr(driver, "_SPARE_TEXTS", 1)
+    monkeypatch.setattr(sweeping, "_SPARE_TEXTS", 1)
 
 
 @pytest.mark.parametrize("seed", range(60))

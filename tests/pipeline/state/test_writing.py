@@ -29,7 +29,7 @@ def test_the_pieces_of_a_fetch_bring_every_record_once_and_reach_each_partitions
         assert sum(map(len, messages.values[:-1])) < 100
         assert [json.loads(value)["items"][0] for value in messages.values] == list(map(int, messages.keys()))
         decoded = decode_messages(messages, DocumentDecoder(bench.settings), dictionary, 0)
-        for entry in entries_of(decoded, spans, None, dictionary, "", ends):
+        for _, entry in entries_of(decoded, spans, None, dictionary, "", ends):
             bench.append(entry)
     assert [source.applied for source in bench.stream.offsets.sources] == [(end, 0) for end in ends]
     assert bench.stream.driver.reorder_buffer.all().offset.tolist() == offsets.tolist()
