@@ -22,6 +22,7 @@ from patternstream.pipeline.settings.records import about
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,99}")
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
+_LONGEST_REST_SECONDS = 12
 
 
 class WorkerSettings(Struct, kw_only=True, frozen=True):
@@ -37,6 +38,11 @@ class WorkerSettings(Struct, kw_only=True, frozen=True):
     @property
     def stall_seconds(self) -> float:
         return duration_us("stall", self.stall) / SECOND_US
+
+    @property
+    def rest_seconds(self) -> float:
+        """How long an agent with nothing to do waits for a message, before it checks its topics again."""
+        return min(_LONGEST_REST_SECONDS, self.stall_seconds / 4)
 
     @property
     def mining_group(self) -> str:

@@ -48,7 +48,7 @@ class StreamRegistry:
         self._config, self._cluster, self._topic = config, cluster, config.worker.registry_topic
         self._generations: dict[tuple[str, int], Registration] = {}
         self._skips: list[Registration] = []
-        self._read_to = 0
+        self.read_to = 0
         if cluster.describe(self._topic):
             self.catch_up()
 
@@ -121,13 +121,13 @@ class StreamRegistry:
         (end,) = self._cluster.ends(self._topic, [0])
         try:
             with closing(PartitionReader(self._config, self._topic, 0, threading.Event())) as reader:
-                for offset, value in reader.read(self._read_to, end):
+                for offset, value in reader.read(self.read_to, end):
                     found = decode(value, Registration)
                     held = self._generations.setdefault(key := (found.stream, found.generation), found)
                     if _STATES.index(found.state) > _STATES.index(held.state):
                         self._generations[key] = found
                     self._skips += [found] if found.skip else []
-                    self._read_to = offset + 1
+                    self.read_to = offset + 1
         except MissingOffset as missing:
             raise FatalError(f"{missing}, so no stream's log can be found: {START_ALL_AFRESH}") from None
         except FormatError as error:

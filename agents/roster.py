@@ -70,8 +70,11 @@ class Roster:
             self._registry.add(wanted, sender)
 
     def refresh(self) -> None:
+        read_to = self._registry.read_to
         self._registry.catch_up()
-        self._resolve_all()
+        if self.waiting or self._registry.read_to != read_to or not self._is_resolved:
+            self._is_resolved = False
+            self._resolve_all()
 
     def _resolve_all(self) -> None:
         found = {name: self._resolve(name) for name in self.partitions}
@@ -82,7 +85,7 @@ class Roster:
             self.partitions[name] = [*chain(*self._registry.partitions_of(name))][
                 : self._config.streams[name].shards
             ]
-        self.streams = self.streams | found
+        self.streams, self._is_resolved = self.streams | found, True
 
     def _resolve(self, name: str) -> Stream | str:
         held, settings = self._registry.newest(name), self._config.streams[name]

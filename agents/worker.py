@@ -38,7 +38,8 @@ log = logging.getLogger(__name__)
 
 _STOP_SECONDS = 5  # for the agents, and again for Faust
 _EXIT_SECONDS = 13  # within the 15 s that Compose gives
-_RELEASE_MEMORY_SECONDS, _ROSTER_SECONDS = 10, 1
+_RELEASE_MEMORY_SECONDS, _ROSTER_SECONDS, _BEAT_SECONDS = 5, 1, 0.25
+_BUSY_SHARE = 0.1  # of a core
 _EMBEDDED_SESSION = "6s"  # there, every rebalance lasts the whole session timeout
 
 
@@ -109,6 +110,18 @@ async def _follow_roster(roster: Roster, agents: Agents) -> None:
             return
 
 
+async def _release_memory_after_work() -> None:
+    """It takes tens of milliseconds, so it is left out once the worker has been quiet for a while."""
+    busy_periods_ago = 0
+    while True:
+        used = time.process_time()
+        await asyncio.sleep(_RELEASE_MEMORY_SECONDS)
+        is_busy = time.process_time() - used > _BUSY_SHARE * _RELEASE_MEMORY_SECONDS
+        busy_periods_ago = 0 if is_busy else busy_periods_ago + 1
+        if busy_periods_ago < 3 or busy_periods_ago % 20 == 0:
+            release_memory()
+
+
 async def _run(
     config: Config,
     cluster: Cluster,
@@ -123,7 +136,7 @@ async def _run(
     agents.follow(roster.streams)
     following = asyncio.ensure_future(_follow_roster(roster, agents))
     starting = asyncio.ensure_future(agents.app.start())
-    next_release = 0.0
+    releasing = asyncio.ensure_future(_release_memory_after_work())
     streams = [each for each in roster.streams.values() if isinstance(each, Stream)]
     routes = (
         f"{each.name} ({', '.join(each.settings.topics)} to {each.settings.output})" for each in streams
@@ -138,12 +151,10 @@ async def _run(
                 raise FatalError("every stream has stopped")
             health.beat()
             agents.check_group()
-            if time.monotonic() >= next_release:
-                release_memory()
-                next_release = time.monotonic() + _RELEASE_MEMORY_SECONDS
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(_BEAT_SECONDS)
     finally:
         following.cancel()
+        releasing.cancel()
         # At exit Python waits for each agent's thread, which may be waiting for a broker that is gone.
         watchdog = threading.Timer(_EXIT_SECONDS, os._exit, [int(sys.exception() is not None)])
         watchdog.daemon = True

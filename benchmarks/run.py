@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterable
 
 from benchmarks.duel import Outcome
-from benchmarks.jobs import features, findings, library, operations, top_patterns, worker
+from benchmarks.jobs import features, findings, groups, library, operations, top_patterns, worker
 from benchmarks.peers import CACHE
 
 JOBS: dict[str, Callable[[], Iterable[Outcome | str]]] = {
@@ -24,6 +24,8 @@ JOBS: dict[str, Callable[[], Iterable[Outcome | str]]] = {
     "recovery": operations.recovery,
     "send": operations.send_and_tail,
     "streams": operations.many_streams,
+    "groups": groups.cost,
+    "scaling": groups.scaling,
     "start": features.start_up,
     "features": features.features,
     "findings": findings.cost,

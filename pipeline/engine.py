@@ -67,6 +67,9 @@ class Engine(Protocol):
 
     def new_state(self) -> EngineState: ...
 
+    def release_caches(self) -> None:
+        """Free the counts that it keeps between calls. The next call must have no `change`."""
+
     def report(
         self, window: Records, change: Change | None, metadata: WindowMetadata, baseline: Sequence[Shown] = ()
     ) -> Report:

@@ -33,25 +33,25 @@ class IngestAgent(StreamAgent[Fetch]):
     async def process(self, fetches: AsyncIterator[Fetch]) -> None:
         await self.call(self._connect)
         async for fetch in fetches:
-            for messages, spans in split_fetch(fetch.messages, fetch.spans):
-                # 1. Decode the messages into columns.
-                decoded, entries = await self.call(self._decode, messages, spans, fetch.ends)
-                # 2. Send the bad ones to the dead-letter topic.
-                if decoded.rejections:
-                    accepted = len(decoded.seen.time)
-                    await self.call(self._dead_letters.send, decoded.rejections, accepted)
-                # 3. Write the good ones to the batch log. This waits until the broker has both.
-                await self.call(self._append_to_log, entries)
-                self._count(decoded)
-            # 4. Only now commit the source offsets.
-            await self.call(self._source.offsets.advance, fetch.spans, fetch.ends)
-            # 5. Tell the log which partitions are idle, so that windows need not wait for them.
-            if 0 in self._source.offsets.positions and (
-                idle := self._idle.check(fetch.ends, time.monotonic())
-            ):
-                entry = encode(IdleEntry(self._identity, fetch.ends, idle))
-                await self.call(self._append_to_log, [(shard, entry) for shard in range(self._shards)])
-            self._show_progress(fetch)
+            await self.call(self._log, fetch)
+
+    def _log(self, fetch: Fetch) -> None:
+        for messages, spans in split_fetch(fetch.messages, fetch.spans):
+            # 1. Decode the messages into columns.
+            decoded, entries = self._decode(messages, spans, fetch.ends)
+            # 2. Send the bad ones to the dead-letter topic.
+            if decoded.rejections:
+                self._dead_letters.send(decoded.rejections, accepted=len(decoded.seen.time))
+            # 3. Write the good ones to the batch log. This waits until the broker has both.
+            self._append_to_log(entries)
+            self._count(decoded)
+        # 4. Only now commit the source offsets.
+        self._source.offsets.advance(fetch.spans, fetch.ends)
+        # 5. Tell the log which partitions are idle, so that windows need not wait for them.
+        if idle := self._idle.check(fetch.ends, time.monotonic(), 0 in self._source.offsets.positions):
+            entry = encode(IdleEntry(self._identity, fetch.ends, idle))
+            self._append_to_log([(shard, entry) for shard in range(self._shards)])
+        self._show_progress(fetch)
 
     @cached_property
     def _decoder(self) -> DocumentDecoder:
@@ -59,11 +59,17 @@ class IngestAgent(StreamAgent[Fetch]):
         return MessageFormat(self.config, self.stream.settings).decoder
 
     def read(self) -> Fetch:
-        return self._source.fetch()
+        """A stream that is idle, and whose log says so, has only a new message to wait for."""
+        rests = self._idle.is_settled and self._source.joined and not self._source.blocked and not self._lag
+        if rests and self._dictionary.items.code_limit:
+            self._dictionary = Dictionary.empty()
+        return self._source.fetch(rests)
 
     def _connect(self) -> None:
         config, stream = self.config, self.stream
-        self._source = self.clients.enter_context(closing(Source(config, self.cluster, stream)))
+        self._source = self.clients.enter_context(
+            closing(Source(config, self.cluster, stream, self.stopping))
+        )
         self._sender = self.open_sender(config.worker.rejected)
         self._dead_letters = DeadLetters(
             stream, config.worker.rejected, self._sender, self._decoder.deserializer
@@ -73,6 +79,7 @@ class IngestAgent(StreamAgent[Fetch]):
         # A merged basket may grow for `gap` after its last record.
         idle_seconds = (stream.settings.idle_us + (stream.settings.basket_gap_us or 0)) / 1e6
         self._idle, self._untimed = IdleDetector(idle_seconds), UntimedDetector(idle_seconds)
+        self._lag = 0
         self._times = PartitionTimes(stream.settings.lateness_us)
 
     def _decode(self, messages: Messages, spans: list[Span], ends: list[int]) -> tuple[Decoded, list[_Entry]]:
@@ -108,6 +115,7 @@ class IngestAgent(StreamAgent[Fetch]):
     def _show_progress(self, fetch: Fetch) -> None:
         metrics.SKIPPED.labels(self.stream.name, "null").inc(fetch.nulls)
         lag, error = self._source.lag(fetch.ends), "; ".join(self._source.blocked.values()) or None
+        self._lag = lag
         if error and error != self.health.error:
             log.error("%s is waiting: %s", self.part, error)
         self.health.error, self.health.stalled_by = error, self._source.transactions.complaint()

@@ -43,10 +43,12 @@ class IdleDetector:
         self._checked_at = self._logged_at = -float("inf")
         self._logged: tuple[list[int], list[int]] = ([], [])
         self._all_were_idle = True
+        self.is_settled = False  # every partition is idle, so checks may be far apart
 
-    def check(self, ends: list[int], now: float) -> list[int] | None:
-        """The idle partitions, if that is news to the log."""
-        if now - self._checked_at > _LONGEST_PAUSE_SECONDS or len(ends) != len(self._ends):
+    def check(self, ends: list[int], now: float, tells_log: bool = True) -> list[int] | None:
+        """The idle partitions, if that is news to the log and this worker is the one to tell it."""
+        was_away = now - self._checked_at > _LONGEST_PAUSE_SECONDS and not self.is_settled
+        if was_away or len(ends) != len(self._ends):
             self._changed_at, self._all_were_idle = [now] * len(ends), True
         elif ends != self._ends:
             # A producer that resumes reaches its partitions one by one, so each must prove idle again.
@@ -55,7 +57,11 @@ class IdleDetector:
             self._all_were_idle = False
         self._ends, self._checked_at = ends, now
         idle = [partition for partition, at in enumerate(self._changed_at) if now - at >= self._idle_seconds]
-        self._all_were_idle |= len(idle) == len(ends)
+        self.is_settled = len(idle) == len(ends)
+        self._all_were_idle |= self.is_settled
+        if not tells_log:
+            self._logged = [], []
+            return None
 
         logged_idle, logged_ends = self._logged
         has_moved = ends != logged_ends and (

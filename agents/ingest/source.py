@@ -1,5 +1,6 @@
 """This worker's partitions of the source topics, read by librdkafka in the stream's ingest group."""
 
+import threading
 import time
 from functools import cached_property
 from itertools import compress
@@ -13,6 +14,7 @@ from patternstream.agents.ingest.fetch import Fetch, cut_oversized, fetch_of, mo
 from patternstream.agents.ingest.offsets import IngestOffsets
 from patternstream.agents.ingest.transactions import OpenTransactions
 from patternstream.agents.kafka.cluster import Cluster
+from patternstream.agents.kafka.consumer import poll_until
 from patternstream.agents.kafka.errors import UNREADABLE, PassingError, failure
 from patternstream.agents.kafka.options import consumer_options
 from patternstream.agents.kafka.sources import MissingTopic, SourceTopics, is_other_source
@@ -27,7 +29,8 @@ _DESCRIBE_SECONDS = 1
 class Source:
     """Each fetch goes on from the last commit without a gap, whatever rebalances happen in between."""
 
-    def __init__(self, config: Config, cluster: Cluster, stream: Stream) -> None:
+    def __init__(self, config: Config, cluster: Cluster, stream: Stream, stop: threading.Event) -> None:
+        self._stop = stop
         self._config, self._cluster, self._stream = config, cluster, stream
         self._sources, self._source_id = SourceTopics(cluster, stream.settings), stream.source_id
         self._topic, self._afresh = " or ".join(stream.settings.topics), start_afresh(stream.name)
@@ -43,8 +46,9 @@ class Source:
         options = {
             "partition.assignment.strategy": "roundrobin",
             "session.timeout.ms": session_ms,
-            "heartbeat.interval.ms": min(1000, session_ms // 4),
-            "topic.metadata.refresh.interval.ms": 3000,
+            "heartbeat.interval.ms": session_ms // 4,
+            "topic.metadata.refresh.interval.ms": session_ms,
+            "fetch.wait.max.ms": 500,  # any longer, and an empty partition could hold up one with a backlog
             "enable.partition.eof": True,  # the only news of the markers that end a transaction
             "fetch.max.bytes": 1 << 20,  # a whole fetch is expanded at once, by gzip up to a thousandfold
         }
@@ -83,8 +87,8 @@ class Source:
         positions = self.offsets.positions.items()
         self._consumer.assign([self._sources.at(*each) for each in positions if each[0] not in self.blocked])
 
-    def fetch(self) -> Fetch:
-        """The messages that have come, after a short wait if there are none."""
+    def fetch(self, rests: bool) -> Fetch:
+        """The messages that have come. If there are none it waits a moment, or for longer if it `rests`."""
         if self._assigned is not None:
             self.offsets.load(self._assigned)
             self._read_from_positions()
@@ -96,7 +100,7 @@ class Source:
         is_stale = time.monotonic() - self._described_at >= _DESCRIBE_SECONDS
         if is_stale and self.blocked:
             self._pass_skipped()
-        polled, reached = self._poll()
+        polled, reached = self._poll(self._rest_seconds() if rests else _WAIT_SECONDS)
         if is_stale or not self.offsets.positions.keys() <= {*self._info.partitions}:
             self._describe()
         ends = self._sources.all_ends(self._info)
@@ -114,6 +118,15 @@ class Source:
             self._logged_gaps |= gaps
         return fetch
 
+    def _rest_seconds(self) -> float:
+        """Whoever reads partition 0 tells the log what is idle, so it must see others' partitions wake."""
+        own = self.offsets.positions.keys()
+        return (
+            _DESCRIBE_SECONDS
+            if 0 in own and own != {*self._info.partitions}
+            else self._config.worker.rest_seconds
+        )
+
     def lag(self, ends: list[int]) -> int:
         """The unread messages, up to each partition's last stable offset."""
         positions = self.offsets.positions.items()
@@ -121,10 +134,14 @@ class Source:
             max(0, self.transactions.stable_end(each, ends[each]) - position) for each, position in positions
         )
 
-    def _poll(self) -> tuple[list[Message], dict[int, int]]:
+    def _poll(self, seconds: float) -> tuple[list[Message], dict[int, int]]:
         """The messages up to the first fault, and the end offsets that partitions have been read to."""
         # `consume` waits until it has as many as it was asked for, so `poll` does the waiting.
-        if (first := self._consumer.poll(_WAIT_SECONDS)) is None:
+        if (
+            first := poll_until(
+                self._consumer, seconds, lambda: self._stop.is_set() or self._assigned is not None
+            )
+        ) is None:
             return [], {}
         cut_oversized([first])
         polled = [first, *self._consumer.consume(_FETCH_MESSAGES, 0)]

@@ -11,6 +11,8 @@ from patternstream.pipeline.settings import SettingsError
 CLIENT_ID = "patternstream"
 # Azure drops a connection that is idle for 240 s, and tells neither end.
 IDLE_MS = 180_000
+# The broker answers as soon as there is a message, so this delays only a seek. Short polls cost CPU all day.
+LONG_POLL = {"fetch.wait.max.ms": 5000}
 
 
 def tls_context(kafka: KafkaSettings) -> ssl.SSLContext | None:

@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 # An offset can go missing because another owner has just made a snapshot, which the next recovery finds.
 _RECOVERIES_AT_A_HOLE = 3
+_WAIT_SECONDS = 0.5
+_BUSY_SECONDS = 2  # after an entry or a recovery, before it rests
 
 
 class MiningAgent(StreamAgent[list[Entry]]):
@@ -34,6 +36,7 @@ class MiningAgent(StreamAgent[list[Entry]]):
     # After a failed write the agent starts again, and getting back to where it was is not progress.
     _furthest = 0  # the highest offset of the log that it has tried to get to
     _furthest_report = (0, 0)  # the log offset, and how many reports of that entry
+    _busy_until, _rests = 0.0, False
     _trimming: asyncio.Future[None] | None = None
 
     async def process(self, reads: AsyncIterator[list[Entry]]) -> None:
@@ -94,7 +97,14 @@ class MiningAgent(StreamAgent[list[Entry]]):
             store.trim_job = None
 
     def read(self) -> list[Entry]:
-        return self._log.poll(self._state.next_offset)
+        # Only an entry can end an idle spell, so until one comes there is no checkpoint or stall to look for.
+        rests = self._state.time.idle and not self._store.has_news and time.monotonic() > self._busy_until
+        if rests and not self._rests:
+            self._state.driver.release_caches()
+        seconds, self._rests = self.config.worker.rest_seconds if rests else _WAIT_SECONDS, rests
+        if entries := self._log.poll(self._state.next_offset, seconds):
+            self._busy_until = time.monotonic() + _BUSY_SECONDS
+        return entries
 
     def _on_replay(self) -> None:
         if not self._furthest:
@@ -124,6 +134,7 @@ class MiningAgent(StreamAgent[list[Entry]]):
         self._publisher = Publisher(
             stream, sender, DeadLetters(stream, config.worker.rejected, sender), self._monitor
         )
+        self._busy_until = time.monotonic() + _BUSY_SECONDS
         self._monitor.show_recovery(time.monotonic() - began)
         log.info(
             "%s: mining here, from %d records",

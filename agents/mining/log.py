@@ -11,8 +11,6 @@ from patternstream.agents.registry import Stream
 from patternstream.pipeline.errors import damaged
 from patternstream.pipeline.state.formats import BatchEntry, Entry, decode_entry
 
-_WAIT_SECONDS = 0.5
-
 
 class BatchLog:
     def __init__(
@@ -25,15 +23,14 @@ class BatchLog:
         )
         self._identity = stream.identity
         # Spilled records have their own reader, so that going back for them does not disturb the other.
-        self._reader, self._spill_reader = (
-            PartitionReader(config, self._topic, self._partition, stop) for _ in range(2)
-        )
+        self._reader = PartitionReader(config, self._topic, self._partition, stop, follows=True)
+        self._spill_reader = PartitionReader(config, self._topic, self._partition, stop)
         self.end = 0
         self.bytes_applied = 0
 
-    def poll(self, offset: int) -> list[Entry]:
-        """The entry at this offset, or nothing if it does not come within a moment."""
-        if (value := self._reader.poll(offset, _WAIT_SECONDS)) is None:
+    def poll(self, offset: int, seconds: float) -> list[Entry]:
+        """The entry at this offset, or nothing if it does not come in time."""
+        if (value := self._reader.poll(offset, seconds)) is None:
             self._spill_reader.pause()
             self.check_end(offset)
             return []

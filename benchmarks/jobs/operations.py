@@ -111,21 +111,22 @@ def send_and_tail() -> Iterator[str]:
 
 
 def many_streams() -> Iterator[str]:
-    streams, records, quiet_seconds = 50, 20_000, 5
-    with local_kafka() as (broker, folder), closing(Deployment(broker, folder)) as deployment:
-        shared = {"topic": fill(broker, folder, messages("itemsets", records), 4, 10_000), "window": 10_000}
-        deployment.configure(**{f"s{number}": shared for number in range(streams)})
-        began = time.perf_counter()
-        worker = deployment.start_worker()
-        while worker.log.count(f"/{records}: ") < streams:
-            time.sleep(0.05)
-        seconds = time.perf_counter() - began
-        time.sleep(2)
-        busy = cpu_seconds(worker)
-        time.sleep(quiet_seconds)
-        idle = (cpu_seconds(worker) - busy) / quiet_seconds
-        memory = worker.metric("process_resident_memory_bytes")
-        yield (
-            f"{streams} streams of {records:,} baskets: all reports {seconds:.1f} s after the start; "
-            f"then {idle:.0%} of a core while quiet, and {memory / 1e6:.0f} MB"
-        )
+    streams, quiet_seconds = 50, 24
+    for records in (200, 20_000):
+        with local_kafka() as (broker, folder), closing(Deployment(broker, folder)) as deployment:
+            shared = {
+                "topic": fill(broker, folder, messages("itemsets", records), 4, 10_000),
+                "window": records // 2,
+            }
+            deployment.configure(
+                kafka={"session_timeout": "10s"}, **{f"s{n}": shared for n in range(streams)}
+            )
+            worker = deployment.start_worker()
+            while worker.log.count(f"/{records}: ") < streams:
+                time.sleep(0.05)
+            time.sleep(20)
+            busy = cpu_seconds(worker)
+            time.sleep(quiet_seconds)
+            idle = (cpu_seconds(worker) - busy) / quiet_seconds
+            memory = worker.metric("process_resident_memory_bytes")
+            yield f"{streams} quiet windows of {records // 2:,}: {idle:.1%} of a core, {memory / 1e6:.0f} MB"

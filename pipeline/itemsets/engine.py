@@ -71,8 +71,11 @@ class ItemsetEngine:
     def __init__(self, settings: ItemsetSettings, dictionary: Dictionary) -> None:
         self._settings, self._items = settings, dictionary.items
         self.state = self.new_state()
-        self._miner = IncrementalMiner(settings, dictionary.items)
-        self._comparer = ItemsetComparer(settings, dictionary.items)
+        self.release_caches()
+
+    def release_caches(self) -> None:
+        self._miner = IncrementalMiner(self._settings, self._items)
+        self._comparer = ItemsetComparer(self._settings, self._items)
         self._lengths: Counter[int] = Counter()
 
     def new_state(self) -> _State:

@@ -51,6 +51,11 @@ class SequenceEngine:
 
     def __init__(self, settings: SequenceSettings, dictionary: Dictionary) -> None:
         self._settings, self._dictionary = settings, dictionary
+        self.state = self.new_state()
+        self.release_caches()
+
+    def release_caches(self) -> None:
+        settings, dictionary = self._settings, self._dictionary
         self.store = SequenceStore(
             settings.gap_us, keeps_times=bool(settings.watch) or settings.max_delay is not None
         )
@@ -58,7 +63,6 @@ class SequenceEngine:
             Sampling(settings, dictionary.items),
             PatternComparer(settings, dictionary),
         )
-        self.state = self.new_state()
 
     def new_state(self) -> ChangeTracker:
         return ChangeTracker(self._settings)

@@ -105,6 +105,12 @@ class WindowDriver:
         """Whether records have come since the last provisional report."""
         return self.position.read_when_reported != self.position.read
 
+    def release_caches(self) -> None:
+        """Free what is kept only for speed. The next report is mined from scratch."""
+        self.engine.release_caches()
+        self.window_buffer.forget_shown()
+        self.baseline.forget_shown()
+
     def due_at(self) -> int:
         return self._assigner.due_at(self.reorder_buffer)
 

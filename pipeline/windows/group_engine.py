@@ -42,6 +42,9 @@ class GroupEngine:
     def new_state(self) -> EngineState:
         return self._shared.engine.new_state()
 
+    def release_caches(self) -> None:
+        self._own = None
+
     def report(
         self, window: Records, change: Change | None, metadata: WindowMetadata, baseline: Sequence[Shown] = ()
     ) -> Report:

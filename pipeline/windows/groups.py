@@ -197,6 +197,10 @@ class GroupedDriver:
             watermark = extent.end_after(watermark if watermark > -NEVER else waiting.earliest or 0)
         return watermark, len(waiting) - waiting.count_before(watermark)
 
+    def release_caches(self) -> None:
+        for driver in self.groups.values():
+            driver.release_caches()
+
     def not_handed_over(self) -> Records:
         return Records.concatenate([*self._ready.chunks, *self.reorder_buffer.chunks])
 
