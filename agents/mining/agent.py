@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import threading
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from contextlib import closing
 from functools import partial
@@ -24,6 +26,8 @@ log = logging.getLogger(__name__)
 
 # An offset can go missing because another owner has just made a snapshot, which the next recovery finds.
 _RECOVERIES_AT_A_HOLE = 3
+# By stream. Its shards on one worker take turns, as threads that contend for the GIL waste half their time.
+_TURNS: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 _WAIT_SECONDS = 0.5
 _BUSY_SECONDS = 2  # after an entry or a recovery, before it rests
 
@@ -71,7 +75,7 @@ class MiningAgent(StreamAgent[list[Entry]]):
         finished, sent = False, 0
         while not finished:
             # 3. Send the reports, and the dead letters of late records.
-            finished = await self.call(self._publisher.send, outputs)
+            finished = await self.call(self._send, outputs)
             if self._publisher.has_sent:
                 # 4. Wait until the broker has acknowledged them.
                 sent += await self.call(self._publisher.flush)
@@ -84,6 +88,10 @@ class MiningAgent(StreamAgent[list[Entry]]):
             await self._checkpoint_if_due(at_stop=stops_here, mid_entry=not finished)
             if stops_here:
                 raise Stopping
+
+    def _send(self, outputs: Iterator[Output]) -> bool:
+        with _TURNS[self.name]:
+            return self._publisher.send(outputs)
 
     async def _checkpoint_if_due(self, at_stop: bool = False, mid_entry: bool = False) -> None:
         store = self._store

@@ -211,9 +211,8 @@ def _rows(
     ):
         choices["id"] = named(PERSON if settings.is_sequential else BASKET)
     if (
-        settings.is_sequential
+        ((settings.is_sequential and not settings.order) or (settings.needs_times and named(TIME)))
         and settings.time_fields == DEFAULT_TIME
-        and not settings.order
         and "ts" not in map(normalize, header)
     ):
         choices["time"] = named(TIME)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from patternstream.pipeline.decoding.reasons import Reason, Rejection
-from patternstream.pipeline.jit import Bools
+from patternstream.pipeline.jit import Bools, Ints, Longs, kernel
 from patternstream.pipeline.records.columns import Records
 from patternstream.pipeline.records.sweeping import Sweeper
 from patternstream.pipeline.records.vocabulary import Dictionary, encode_texts
@@ -26,7 +26,8 @@ _NOT_LIVE = np.iinfo(np.int64).max
 
 def by_group(records: Records) -> Iterator[tuple[int, Records]]:
     """Each group's code, and a copy of its records in their order."""
-    order = np.argsort(records.group_code, kind="stable")
+    narrow = np.min_scalar_type(records.group_code.max(initial=0))  # numpy sorts 16 bits by radix
+    order = np.argsort(records.group_code.astype(narrow), kind="stable")
     codes = records.group_code[order]
     firsts = np.flatnonzero(np.diff(codes, prepend=-1))
     for code, rows in zip(codes[firsts].tolist(), np.split(order, firsts)[1:], strict=True):
@@ -37,6 +38,15 @@ def beyond_limit(records: Records, is_new: Bools, room: int) -> Bools:
     """Which records are of a new group that has no room, as others came first."""
     codes, firsts = np.unique(records.group_code[is_new], return_index=True)
     return np.isin(records.group_code, codes[np.argsort(firsts)[max(0, room) :]])
+
+
+@kernel
+def _are_among_first(codes: Ints, wanted: Longs) -> Bools:
+    found = np.empty(len(codes), np.bool_)
+    for row, code in enumerate(codes):
+        found[row] = wanted[code] > 0
+        wanted[code] -= 1
+    return found
 
 
 class GroupedDriver:
@@ -58,6 +68,7 @@ class GroupedDriver:
         self._shared, self._sweeper = SharedEngine(settings, self.dictionary), Sweeper(self.dictionary)
         self._due_at = np.full(0, _NOT_LIVE)  # by code, as `WindowAssigner.due_at` gives it
         self._ready = ReorderBuffer()  # in count windows: rows before the watermark, and not yet handed over
+        self._ready_rows = np.zeros(0, np.int64)  # by code
         self._in_groups = 0  # rows in the groups' own reorder buffers
 
     def add(self, records: Records) -> list[Rejection]:
@@ -100,15 +111,34 @@ class GroupedDriver:
         ready, rejected = self._admit(self.reorder_buffer.take_before(time.watermark))
         yield from rejected
         self._ready.put(ready)
-        self._due_at -= np.bincount(ready.group_code, minlength=len(self._due_at))
-        is_due = self._due_at <= 0
+        self._ready_rows += np.bincount(ready.group_code, minlength=len(self._due_at))
+        if self.settings.basket_gap_us is None:
+            # Exactly the rows that fill windows, so that the groups have none left over to copy.
+            # It goes round again only if a group rejected some of them.
+            while (due := np.flatnonzero(self._due_at <= self._ready_rows)).size:
+                step = self.settings.extent.slide * self.settings.stride
+                wanted = np.zeros_like(self._ready_rows)
+                wanted[due] = self._ready_rows[due] - (self._ready_rows[due] - self._due_at[due]) % step
+                yield from self._hand_over_ready(wanted := wanted.clip(0))
+                yield from self._advance(due.tolist(), time._replace(idle=False))
+                if not wanted.any():
+                    break
+        else:  # any row may join an earlier one's basket
+            is_due = self._due_at <= self._ready_rows
+            yield from self._hand_over_ready(self._ready_rows * is_due)
+            yield from self._advance(np.flatnonzero(is_due).tolist(), time._replace(idle=False))
         if len(self._ready) > min(_READY_ROWS_PER_GROUP * len(self.groups), _MOST_READY_ROWS):
-            yield from self._hand_over(self._ready.take_before(NEVER))
-        elif is_due.any():
-            rows = self._ready.take_before(NEVER)
-            self._ready.put(rows.take(np.flatnonzero(~is_due[rows.group_code])))
-            yield from self._hand_over(rows.take(np.flatnonzero(is_due[rows.group_code])))
-        yield from self._advance(np.flatnonzero(is_due).tolist(), time._replace(idle=False))
+            yield from self._hand_over_ready(self._ready_rows.copy())
+
+    def _hand_over_ready(self, wanted: Longs) -> list[Rejection]:
+        """So many of each group's first rows."""
+        if not wanted.any():
+            return []
+        rows = self._ready.take_before(NEVER)
+        is_wanted = _are_among_first(rows.group_code, wanted.copy())
+        self._ready_rows -= wanted
+        self._ready.put(rows.take(np.flatnonzero(~is_wanted)))
+        return self._hand_over(rows.take(np.flatnonzero(is_wanted)))
 
     def _advance(self, codes: Iterable[int], time: EventTime) -> Iterator[Output]:
         for code in sorted(codes, key=lambda code: self.groups[code].group or ""):
@@ -118,9 +148,8 @@ class GroupedDriver:
             self._note_progress(code, before)
 
     def hand_over_all(self) -> list[Rejection]:
-        return self._hand_over(self._ready.take_before(NEVER)) + self._hand_over(
-            self.reorder_buffer.take_before(NEVER)
-        )
+        rejected = self._hand_over_ready(self._ready_rows.copy())
+        return rejected + self._hand_over(self.reorder_buffer.take_before(NEVER))
 
     def _hand_over(self, records: Records) -> list[Rejection]:
         records, rejected = self._admit(records)
@@ -158,6 +187,7 @@ class GroupedDriver:
     def _make_room(self) -> None:
         if (missing := self.dictionary.groups.code_limit - len(self._due_at)) > 0:
             self._due_at = np.append(self._due_at, np.full(missing + len(self._due_at) // 4, _NOT_LIVE))
+            self._ready_rows = np.pad(self._ready_rows, (0, len(self._due_at) - len(self._ready_rows)))
 
     def begin(self, name: str, position: Position) -> WindowDriver:
         """A live group. Whoever gives its driver records then calls `take_stock`."""
@@ -187,7 +217,7 @@ class GroupedDriver:
         if self.settings.extent.timed:
             horizon = watermark - (self.settings.basket_gap_us or 0)
             return self._next_end() <= min(horizon, self.position.newest)
-        fewest = self._due_at.min(initial=self.settings.extent.slide)
+        fewest = (self._due_at - self._ready_rows).min(initial=self.settings.extent.slide)
         return self.reorder_buffer.count_before(watermark) >= max(1, int(fewest))
 
     def surplus(self, watermark: int) -> tuple[int, int]:
