@@ -65,7 +65,7 @@ constraints: | $(BIN)/pip
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing patternstream into .venv"
-	@$(BIN)/python $(INSTALL) --constraint constraints.txt --editable .
+	@$(BIN)/python $(INSTALL) --constraint constraints.txt --editable '.[plot]'
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip

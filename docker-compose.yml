@@ -1,4 +1,5 @@
-# A demo for one machine, with no passwords: `docker compose up`, then open http://localhost:3000.
+# A demo for one machine, with no passwords: `docker compose up`, then open
+# http://localhost:6067 for the reports, and http://localhost:3000 for Grafana.
 x-patternstream: &patternstream
   build:
     context: .
@@ -52,6 +53,12 @@ services:
       timeout: 5s
       start_period: 60s
 
+  pictures:
+    <<: *patternstream
+    command: [serve, --config, /etc/patternstream/streams.toml, --http, "0.0.0.0:6067", --allow-host, localhost]
+    ports: ["127.0.0.1:6067:6067"]
+    volumes: ["./deploy/compose/streams.toml:/etc/patternstream/streams.toml:ro"]
+
   shop:
     <<: *patternstream
     command: [shop]
@@ -79,6 +86,8 @@ services:
       GF_AUTH_DISABLE_LOGIN_FORM: "true"
       GF_AUTH_BASIC_ENABLED: "false"
       GF_ANALYTICS_REPORTING_ENABLED: "false"
+      # An update of a plugin at start can unload the Prometheus data source.
+      GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/patternstream.json
     volumes:
       - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro

@@ -51,7 +51,7 @@ class Roster:
         # had, which the group knows of, whereas a reset's may be a moment old.
         self.partitions: dict[str, list[int]] = {}
         self.waiting: set[str] = set()  # for a topic
-        self._partitions_made = 0
+        self._partitions_made, self._is_resolved = 0, False
         for name in config.streams:
             try:
                 self._register(name, sender)

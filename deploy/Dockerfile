@@ -9,7 +9,7 @@ FROM base AS cpu-arm64
 ENV NUMBA_CPU_NAME=generic
 
 FROM cpu-${TARGETARCH}
-RUN --mount=target=/source pip install --no-cache-dir --constraint /source/constraints.txt '/source[registry,aws]'
+RUN --mount=target=/source pip install --no-cache-dir --constraint /source/constraints.txt '/source[registry,aws,plot]'
 
 # A cache that cannot be written to is not used. Group 0 serves platforms that choose the user's id.
 ENV NUMBA_CACHE_DIR=/var/cache/patternstream PYTHONUNBUFFERED=1

@@ -5,6 +5,7 @@
 ['milk']
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from patternstream.by_group import GroupReports
@@ -17,6 +18,7 @@ from patternstream.pipeline.settings import SettingsError
 if TYPE_CHECKING:
     from patternstream.api import ItemsetWindow, SequenceWindow, mine_itemsets, sample_patterns
     from patternstream.counting import count_common_subsequences, count_subsequences, outlier_scores
+    from patternstream.pictures.plotting import plot
 
 __all__ = [
     "Basket",
@@ -38,6 +40,7 @@ __all__ = [
     "count_subsequences",
     "mine_itemsets",
     "outlier_scores",
+    "plot",
     "read_reports",
     "sample_patterns",
 ]
@@ -48,9 +51,10 @@ if not TYPE_CHECKING:
         """Import the mining functions on first use: they load numba, which readers of reports do not need."""
         if name not in __all__:
             raise AttributeError(f"module 'patternstream' has no attribute {name!r}")
-        from patternstream import api, counting
-
-        return getattr(api if hasattr(api, name) else counting, name)
+        modules = (
+            import_module(f"patternstream.{each}") for each in ("api", "counting", "pictures.plotting")
+        )
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
 
     def __dir__() -> list[str]:
         return __all__

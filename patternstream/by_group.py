@@ -23,3 +23,8 @@ class GroupReports[AnyReport: Report](dict[str, AnyReport]):
                 columns.setdefault(name, []).extend(values)
             columns["group"] += [group] * len(next(iter(own.values())))
         return columns_to_frame(columns, library)
+
+    def _repr_html_(self) -> str:
+        from patternstream.pictures.page import notebook_html
+
+        return notebook_html(self.values())

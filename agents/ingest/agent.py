@@ -29,6 +29,9 @@ class IngestAgent(StreamAgent[Fetch]):
     """It stores no state. After a crash the next owner repeats some entries, which mining drops by offset."""
 
     job = "ingest"
+    _idle: IdleDetector
+    _dictionary: Dictionary
+    _lag: int
 
     async def process(self, fetches: AsyncIterator[Fetch]) -> None:
         await self.call(self._connect)

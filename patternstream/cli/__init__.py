@@ -47,6 +47,7 @@ _COMMANDS = (
     streams.worker,
     files.send,
     streams.tail,
+    streams.serve,
     files.itemsets,
     files.sample,
     lifecycle.streams,

@@ -5,6 +5,7 @@ import gc
 import logging
 import shlex
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -114,6 +115,31 @@ def _only_final(reports: Iterator[Report]) -> Iterator[Report]:
         note("The last window is not complete, and is left out.")
 
 
+def _check_page(page: Path) -> None:
+    from patternstream.pictures.plotting import INSTALL, can_plot
+
+    require(can_plot(), INSTALL)
+    require(page.parent.is_dir(), f"--html {page}: there is no folder {page.parent}")
+    # `--html *.csv` would otherwise write over the first of the user's files.
+    is_page = page.suffix.lower() in (".html", ".htm") or not page.is_file() or not page.stat().st_size
+    require(is_page, f"--html would write over {page}: give a name that ends in .html")
+
+
+def _saving_page(reports: Iterator[Report], page: Path) -> Iterator[Report]:
+    from patternstream.pictures.history import History
+    from patternstream.pictures.page import saved_page
+
+    history = History()
+    for report in reports:
+        history.add(report)
+        yield report
+    try:
+        page.write_text(saved_page(history), "utf-8")
+    except OSError as error:
+        raise Failure(f"cannot write {page}: {error.strerror}") from None
+    note(f"Wrote {page}.")
+
+
 def _mining_command(
     name: str, kind: type[StreamSettings], shape: type[Report], summary: str
 ) -> click.Command:
@@ -126,6 +152,12 @@ def _mining_command(
     @click.option("--csv", "as_csv", is_flag=True, help="Print one CSV table, safe in a spreadsheet.")
     @click.option("--list", "list_name", type=click.Choice(list(lists)), help="The list that --csv prints.")
     @options.json_option
+    @click.option(
+        "--html",
+        "page",
+        type=click.Path(dir_okay=False, writable=True, path_type=Path),
+        help="Write a page of figures that needs no network.",
+    )
     def command(
         files: Sequence[str],
         file_format: str | None,
@@ -134,12 +166,15 @@ def _mining_command(
         as_csv: bool,
         list_name: str | None,
         as_json: bool,
+        page: Path | None,
         **flags: Any,
     ) -> None:
         if as_csv and as_json:
             raise click.UsageError("choose one of --csv and --json")
         if list_name and not as_csv:
             raise click.UsageError("--list chooses what --csv prints: add --csv")
+        if page:
+            _check_page(page)
         given = options.given_settings(kind, flags)
         settings, moving = parse_settings(kind, given), "window" in given or "slide" in given
         require(
@@ -162,6 +197,8 @@ def _mining_command(
         reports = _checking_baseline(reports, settings)
         _report_skipped_rows(collector, skip_bad)
         bad_when_read = collector.bad.totals.total()
+        if page:
+            reports = _saving_page(reports, page)
         if as_json:
             for report in reports:
                 print_json(report)
@@ -170,6 +207,8 @@ def _mining_command(
         elif as_csv:
             table = "patterns" if kind.is_sequential else "rules" if "min_confidence" in given else "itemsets"
             click.echo(csv_export.as_csv(reports, table, moving, bool(settings.group_fields)), nl=False)
+        elif page:
+            deque(reports, maxlen=0)
         else:
             _print_tables(reports, settings.top or kind().top, moving)
         if collector.bad.totals.total() > bad_when_read:

@@ -1,4 +1,4 @@
-"""The commands for running streams: worker, tail, demo and shop."""
+"""The commands for running streams: worker, tail, serve, demo and shop."""
 
 import logging
 import signal
@@ -101,6 +101,36 @@ def tail(
             while True:
                 for report in reports.poll():
                     show(report)
+
+
+@click.command()
+@config_option
+@brokers_option
+@click.option(
+    "--http",
+    default="127.0.0.1:6067",
+    show_default=True,
+    callback=_address,
+    metavar="HOST:PORT",
+    help="Where to serve.",
+)
+@click.option(
+    "--allow-host",
+    "hosts",
+    multiple=True,
+    metavar="NAME",
+    help="Answer to this Host header and to localhost, and to no other.",
+)
+def serve(config: Path | None, brokers: str | None, http: tuple[str, int], hosts: tuple[str, ...]) -> None:
+    """Show the reports on a live page, and give them as JSON. It writes nothing."""
+    from patternstream.agents.config import load_config
+    from patternstream.pictures.server import serving_page
+
+    start_logging(logging.WARNING)
+    _stop_on_sigterm()
+    with suppress(KeyboardInterrupt), serving_page(load_config(config, brokers), *http, hosts) as address:
+        click.echo(f"The reports are at {address}")
+        threading.Event().wait()
 
 
 @click.command()

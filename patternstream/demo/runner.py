@@ -12,6 +12,7 @@ from rich.console import Console
 
 from patternstream.agents.clients.tail import ReportTail
 from patternstream.agents.config import Config, parse_config
+from patternstream.agents.errors import FatalError
 from patternstream.agents.kafka.cluster import Cluster
 from patternstream.agents.kafka.errors import giving_up
 from patternstream.agents.kafka.mock_broker import EmbeddedBroker
@@ -21,6 +22,7 @@ from patternstream.agents.monitoring.health import Health
 from patternstream.agents.worker import run_worker
 from patternstream.demo.shop import Shop
 from patternstream.display.live import Show, report_view
+from patternstream.pictures.server import serving_page
 
 ORDERS, CLICKS = "demo-orders", "demo-clicks"
 _RECORDS_PER_SECOND = 2000
@@ -51,7 +53,11 @@ def run_demo(seconds: float | None, brokers: str | None) -> None:
         config = parse_config({"name": "patternstream-demo", "streams": _STREAMS}, address)
         _create_topics(config)
         health, stop = Health(config.worker.stall_seconds), threading.Event()
-        show = stack.enter_context(report_view(Console(), config))
+        try:
+            page = stack.enter_context(serving_page(config, "127.0.0.1", 6067))
+        except FatalError:  # the usual port is taken
+            page = stack.enter_context(serving_page(config, "127.0.0.1", 0))
+        show = stack.enter_context(report_view(Console(), config, f"Pictures: {page}"))
         show(f"Starting a worker on {'Kafka' if brokers else 'the embedded broker'}. Ctrl-C stops.")
         pool = stack.enter_context(ThreadPoolExecutor(1))
         shop = pool.submit(_produce_and_show, config, health, stop, seconds, show)

@@ -8,7 +8,7 @@ from typing import Any
 
 from patternstream.pipeline.reports import ItemsetReport, PatternReport, Report
 from patternstream.pipeline.reports.flat import columns_of, flat_rows
-from patternstream.pipeline.reports.text import escape, itemset_text, pattern_text
+from patternstream.pipeline.reports.text import escape, itemset_text, pattern_text, window_name
 
 _COLUMNS = {
     "itemsets": ["itemset", "size", "count", "support", "certain", "low", "high"],
@@ -48,7 +48,7 @@ def as_csv(reports: Iterable[Report], table: str, moving: bool, grouped: bool) -
 
     def rows() -> Iterator[list[Any]]:
         for report in reports:
-            window = [report.id.rpartition("/")[2].partition("+")[0], report.final] * moving
+            window = [window_name(report.id), report.final] * moving
             window += [_cell(report.group or "")] * grouped
             yield from (row + window for row in _rows(report, table))
 

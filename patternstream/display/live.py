@@ -24,8 +24,8 @@ _LINES_A_TABLE = 3  # at least
 class LiveView:
     """A screen with each stream's newest report, its lag, and the itemsets that last emerged and faded."""
 
-    def __init__(self, console: Console, lags: Callable[[], Mapping[str, Lag]]) -> None:
-        self._console, self._lags = console, lags
+    def __init__(self, console: Console, lags: Callable[[], Mapping[str, Lag]], banner: str = "") -> None:
+        self._console, self._lags, self._banner = console, lags, banner
         self._reports: dict[str, tuple[Report, float]] = {}
         self._emergence: dict[str, dict[str, Text]] = {}
         self._note = "Following the reports. Ctrl-C stops."
@@ -44,10 +44,12 @@ class LiveView:
         shown = sorted(self._reports.values(), key=lambda r: (isinstance(r[0], PatternReport), r[0].stream))
         height = (self._console.height - 2) // max(1, len(shown))
         sections = (self._section(report, received_at, height) for report, received_at in shown)
-        return Group(_one_line(tables.line(self._note, "cyan")), *sections)
+        return Group(
+            _one_line(tables.line(" · ".join(filter(None, [self._banner, self._note])), "cyan")), *sections
+        )
 
     def _section(self, report: Report, received_at: float, height: int) -> RenderableType:
-        notes = [*self._emergence.get(report.stream, {}).values(), *tables.warnings(report)]
+        notes = [*self._emergence.get(report.stream, {}).values(), *tables.warning_lines(report)]
         status = [f"came {time.monotonic() - received_at:.0f} s ago"]
         if lag := self._lags().get(report.stream):
             status = [f"{lag.messages_per_second:,.0f} messages/s", f"lag {lag.lag:,}", *status]
@@ -87,8 +89,8 @@ Show = Callable[[Report | str], None]
 
 
 @contextmanager
-def report_view(console: Console, config: Config) -> Iterator[Show]:
-    """Yield a function that shows a report or a note."""
+def report_view(console: Console, config: Config, banner: str = "") -> Iterator[Show]:
+    """Yield a function that shows a report or a note. The `banner` stays in view."""
 
     def print_next(update: Report | str) -> None:
         if isinstance(update, str):
@@ -97,9 +99,11 @@ def report_view(console: Console, config: Config) -> Iterator[Show]:
             console.print(tables.render(update, _PRINTED_ROWS, "`tail --json` has them all"))
 
     if not console.is_terminal or console.is_dumb_terminal:
+        if banner:
+            print_next(banner)
         yield print_next
         return
     with closing(LagMeter(config)) as meter:
-        view = LiveView(console, lambda: meter.lags)
+        view = LiveView(console, lambda: meter.lags, banner)
         with Live(view, console=console, refresh_per_second=4):
             yield view.add

@@ -46,7 +46,22 @@ def sections(report: Report) -> list[Section]:
     return [each for each in (*_differences(report), *own) if each.rows or each.if_empty]
 
 
-def _movement(row: Difference) -> str:
+def warnings(report: Report) -> list[str]:
+    """What the report lacks, and why."""
+    found: list[str | None] = []
+    if isinstance(report, ItemsetReport):
+        found = [
+            report.guarantee.reason,
+            *["The rules are cut short: raise min_confidence."] * report.rules_truncated,
+        ]
+    elif isinstance(report, PatternReport):
+        cut, left_out = report.cut_sequences, report.left_out_sequences
+        limits = f"{cut:,} sequences were cut, and {left_out:,} left out of the draw."
+        found = [limits if cut or left_out else None, report.reason]
+    return [text for text in found if text]
+
+
+def movement(row: Difference) -> str:
     if not (row.ratio and row.count):
         return "up from 0" if row.count else "down to 0"
     return f"up {row.ratio:.1f}×" if row.direction == "up" else f"down {1 - row.ratio:.0%}"
@@ -62,8 +77,8 @@ def _differences(report: ItemsetReport | PatternReport) -> list[Section]:
 
     if report.changes is not None:
         claim = f"Against {report.baseline_size:,} earlier {things}. Risk of a false alarm: {risk} a window."
-        movement: dict[str, Cell] = {"change": _movement, "new": lambda row: "new" * row.new}
-        cells = columns("now", "before") | movement
+        moved: dict[str, Cell] = {"change": movement, "new": lambda row: "new" * row.new}
+        cells = columns("now", "before") | moved
         found.append(
             Section("changes", "What changed", claim, report.changes, cells, "Nothing, beyond chance.")
         )
@@ -77,7 +92,7 @@ def _differences(report: ItemsetReport | PatternReport) -> list[Section]:
             if has_both
             else "There is only one class: check `label` and `positive`."
         )
-        cells = columns("positive", "others") | {"difference": _movement}
+        cells = columns("positive", "others") | {"difference": movement}
         found.append(
             Section("contrasts", "What sets the class apart", claim, report.contrasts, cells, if_empty)
         )

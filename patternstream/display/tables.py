@@ -9,8 +9,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from patternstream.display.sections import Section, sections
-from patternstream.pipeline.reports import ItemsetReport, PatternReport, Report
+from patternstream.display.sections import Section, sections, warnings
+from patternstream.pipeline.reports import ItemsetReport, Report
 from patternstream.pipeline.reports.text import escape, itemset_text
 
 _CHANGES_SHOWN = 5
@@ -57,19 +57,8 @@ def emergence(report: ItemsetReport) -> dict[str, Text]:
     return lines
 
 
-def warnings(report: Report) -> list[Text]:
-    """What the report lacks, and why."""
-    found: list[str | None] = []
-    if isinstance(report, ItemsetReport):
-        found = [
-            report.guarantee.reason,
-            *["The rules are cut short: raise min_confidence."] * report.rules_truncated,
-        ]
-    elif isinstance(report, PatternReport):
-        cut, left_out = report.cut_sequences, report.left_out_sequences
-        limits = f"{cut:,} sequences were cut, and {left_out:,} left out of the draw."
-        found = [limits if cut or left_out else None, report.reason]
-    return [line(text, "yellow") for text in found if text]
+def warning_lines(report: Report) -> list[Text]:
+    return [line(text, "yellow") for text in warnings(report)]
 
 
 def render(report: Report, top: int, more_hint: str, moving: bool = True) -> RenderableType:
@@ -85,7 +74,7 @@ def render(report: Report, top: int, more_hint: str, moving: bool = True) -> Ren
         parts.append(table(section, rows) if rows else line(section.if_empty))
         if len(section.rows) > len(rows):
             parts.append(line(f"{len(section.rows) - top:,} more {section.name}: {more_hint}", "dim"))
-    parts += warnings(report)
+    parts += warning_lines(report)
     if isinstance(report, ItemsetReport):
         parts += emergence(report).values()
     return Group(*parts, "")

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Sequence
+from functools import cache
 from operator import attrgetter
 from typing import Any, Self, get_args, get_origin
 
@@ -72,6 +73,7 @@ class Report(Struct, kw_only=True):
         return msgspec.json.decode(self.to_json(), type=dict[str, Any])
 
     @classmethod
+    @cache
     def lists(cls) -> dict[str, Any]:
         """The name of each of its lists, with the type of that list's rows."""
         hints = {each.name: (each.type, *get_args(each.type)) for each in msgspec.structs.fields(cls)}
@@ -91,6 +93,17 @@ class Report(Struct, kw_only=True):
             raise ValueError(f"list is {name!r}: choose {', '.join(shapes)}")
         rows, fields = [*(getattr(self, name) or ())], msgspec.structs.fields(shapes[name])
         return {each.encode_name: [*map(attrgetter(each.name), rows)] for each in fields}
+
+    def plot(self) -> dict[str, Any]:
+        """Its Plotly figures, by name. They need the extra `plot`."""
+        from patternstream.pictures.plotting import plot
+
+        return plot(self)
+
+    def _repr_html_(self) -> str:
+        from patternstream.pictures.page import notebook_html
+
+        return notebook_html([self])
 
     def summary(self) -> str:
         """One line that is safe to log: it has counts, and no items or ids."""

@@ -48,7 +48,7 @@ class _Header(msgspec.Struct):
     itemsets: msgspec.Raw = msgspec.Raw()
 
 
-def _decode_part(data: bytes | str) -> Report:
+def decode_report(data: bytes | str) -> Report:
     try:
         header = msgspec.json.decode(data, type=_Header)
         if header.schema > SCHEMA:
@@ -83,7 +83,7 @@ class ReportReader:
         value = value() if callable(value) else value
         if value is None:
             return None
-        part = _decode_part(msgspec.json.encode(value) if isinstance(value, dict) else value)
+        part = decode_report(msgspec.json.encode(value) if isinstance(value, dict) else value)
         if part.id in self._finished:
             return None
         parts = self._unfinished.setdefault((part.id, part.parts), {})

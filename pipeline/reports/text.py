@@ -45,3 +45,8 @@ def name_of(row: Any) -> str:
     if hasattr(row, "pattern"):
         return pattern_text(row.pattern)
     return itemset_text(row.items if hasattr(row, "items") else [row.id])
+
+
+def window_name(report_id: str) -> str:
+    """The time or the count at which a report's window ends."""
+    return report_id.rpartition("/")[2].partition("+")[0]

@@ -41,6 +41,15 @@ def serving(answer):
             server.shutdown()
 
 
+def ask(url, method="GET", **headers):
+    try:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(urllib.request.Request(url, method=method, headers=headers), timeout=10) as response:
+            return response.status, json.load(response)
+    except urllib.error.HTTPError as error:
+        return error.code, None
+
+
 class TokenIssuer:
     """Gives the unsigned JWTs that Kafka's default validator takes."""
 

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from tests.support.deployment import COMMAND
+from tests.support.deployment import COMMAND, eventually
+from tests.support.servers import ask
 
 
 def children_of(parent):
@@ -28,7 +29,9 @@ def test_ctrl_c_leaves_nothing_running():
     with subprocess.Popen(
         [*COMMAND, "demo"], stdout=subprocess.PIPE, text=True, start_new_session=True
     ) as demo:
+        address = demo.stdout.readline().removeprefix("Pictures: ").strip()
         assert any("itemsets in" in line for line in demo.stdout)
+        eventually(lambda: ask(f"{address}/api/streams/demo-orders/latest")[0] == 200, "the page's report")
         (broker,) = children_of(demo.pid)
         os.killpg(demo.pid, signal.SIGINT)
         demo.communicate(timeout=30)

@@ -1,0 +1,66 @@
+import random
+
+import pytest
+
+from patternstream import ItemsetWindow, mine_itemsets, plot, sample_patterns
+from patternstream.pictures import history
+from patternstream.pictures.history import History
+
+
+def test_figures_state_the_finding_the_window_and_the_risk():
+    baskets = [["tea", "cake"]] * 300 + [["tea"]] * 200 + [["coffee"]] * 1500
+    figures = mine_itemsets(baskets, support=0.1, risk=0.01).plot()
+    lift, band = figures["lift"], figures["supports"].data[0]
+    assert lift.layout.title.text == "cake, tea are together 4.0 times as often as by chance"
+    assert lift.layout.title.subtitle.text == "2,000 baskets. Risk of a false row: 1%."
+    assert lift.data[0].x == (4.0,) and set(figures["network"].data[-1].text) == {"tea", "cake"}
+    assert band.base[0] < 0.75 < band.base[0] + band.x[0]
+
+
+def test_the_flow_and_the_funnel_have_the_exact_counts():
+    sequences = [["a", "b", "c"]] * 5 + [["a", "b"]] * 3 + [["a"]] * 2
+    figures = sample_patterns(sequences, max_norm=3, max_skip=0, watch=[["a", "b", "c"]]).plot()
+    (flow,) = figures["journeys"].data
+    links = zip(flow.link.source, flow.link.target, flow.link.value, strict=True)
+    assert sorted((flow.node.label[a], flow.node.label[b], n) for a, b, n in links) == [
+        ("a", "b", 8), ("b", "c", 5), ("b", "c", 5)
+    ]  # fmt: skip
+    assert figures["funnel"].data[0].x == (10, 8, 5)
+    assert figures["funnel"].layout.title.text == "50% of the 10 that reach a go on to c"
+
+
+def test_several_windows_give_each_list_over_time():
+    rng, window = (
+        random.Random(1),
+        ItemsetWindow(window=1000, slide=1000, baseline=1, watch=[["rain"]], label="n", positive=1),
+    )
+    shares = (0.1, 0.1, 0.5)
+    baskets = [["bread", *["rain", "hat"] * (rng.random() < share)] for share in shares for _ in range(1000)]
+    reports = window.add([{"items": each, "n": int("rain" in each)} for each in baskets])
+    figures, supports = plot(reports), tuple(report.watched[0].support for report in reports)
+    assert figures["watched over time"].data[0].y == figures["changes over time"].data[0].y == supports
+    assert [each.x[0] for each in figures["changes"].data[1:3]] == list(supports[1:])
+    assert {
+        "contrasts",
+        "contrasts over time",
+        "associations over time",
+        "itemsets over time",
+    } < figures.keys()
+
+
+def test_an_empty_report_has_no_figure_and_groups_do_not_mix():
+    assert mine_itemsets([]).plot() == sample_patterns([]).plot() == {}
+    with pytest.raises(ValueError, match="one stream or group"):
+        plot(mine_itemsets([{"items": ["a", "b"], "n": n} for n in range(2)], group_by="n").values())
+
+
+def test_history_keeps_the_newest_report_whole_and_is_bounded(monkeypatch):
+    window, kept = ItemsetWindow(window=1, slide=1, guarantee="none"), History()
+    for report in window.add([list("abcdefgh")] * 120):
+        kept.add(report)
+    sizes = [len(entry.report().itemsets) for entry in kept.of(("itemsets", None))]
+    assert sizes == [history.ROWS] * (history.WINDOWS - 1) + [255]
+    monkeypatch.setattr(history, "_MOST_BYTES", 50_000)
+    for report in mine_itemsets([{"items": ["a", "b"], "n": n} for n in range(500)], group_by="n").values():
+        kept.add(report)
+    assert 10 < len(kept.newest()) < 100 and ("itemsets", "99") in kept.newest()
