@@ -3,7 +3,7 @@
 import json
 import statistics
 import subprocess
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -18,26 +18,18 @@ Contender = Callable[[], tuple[float, Any]]
 class Outcome(NamedTuple):
     job: str
     case: str
-    target: float | None
-    seconds: dict[str, float]  # each contender's median
-    peer: str  # the fastest
-    ratios: list[float]  # its time over ours, in each round
+    seconds: dict[str, list[float]]  # each contender's, in each round
 
     def __str__(self) -> str:
-        ratio = statistics.median(self.ratios)
-        verdict = (
-            ""
-            if self.target is None
-            else f"target {self.target:g}x {'met' if ratio >= self.target else 'MISSED'}"
-        )
-        times = ", ".join(f"{name} {seconds * 1000:,.1f} ms" for name, seconds in self.seconds.items())
-        spread = f"{min(self.ratios):.1f} to {max(self.ratios):.1f}"
-        return f"{self.job}, {self.case}: {ratio:.1f}x {self.peer} ({spread}) {verdict} [{times}]"
+        ours, parts = self.seconds[OURS], []
+        for name, times in self.seconds.items():
+            ratios = [theirs / own for theirs, own in zip(times, ours, strict=False)]
+            ratio = f" {statistics.median(ratios):.2f}x ({min(ratios):.1f} to {max(ratios):.1f})"
+            parts.append(f"{name} {statistics.median(times) * 1000:,.1f} ms" + ratio * (name != OURS))
+        return f"{self.job}, {self.case}: {'; '.join(parts)}"
 
 
-def duel(
-    job: str, case: str, target: float | None, contenders: Mapping[str, Contender], rounds: int
-) -> Outcome:
+def duel(job: str, case: str, contenders: Mapping[str, Contender], rounds: int) -> Outcome:
     """Names that start with OURS are other ways to run ours. They are shown, and are no peers.
 
     A peer that takes over a second, and over twice as long as the best, sits out the later rounds.
@@ -56,10 +48,7 @@ def duel(
             for name, contender in contenders.items()
             if name.startswith(OURS) or min(times[name]) <= max(2 * best, 1)
         }
-    medians = {name: statistics.median(each) for name, each in times.items()}
-    peer = min((name for name in contenders if not name.startswith(OURS)), key=medians.__getitem__)
-    ratios = [theirs / ours for theirs, ours in zip(times[peer], times[OURS], strict=True)]
-    return Outcome(job, case, target, medians, peer, ratios)
+    return Outcome(job, case, times)
 
 
 def command(peer: str | None, module: str, task: Mapping[str, Any]) -> list[str]:
@@ -73,13 +62,20 @@ def _answer(line: str) -> tuple[float, Any]:
     return seconds, result
 
 
-def once(peer: str | None, module: str, task: Mapping[str, Any]) -> Contender:
+def process(arguments: Sequence[Any]) -> Contender:
     """A new process for each round."""
-    return lambda: _answer(
-        subprocess.run(
-            command(peer, module, task), env=ENVIRONMENT, stdout=subprocess.PIPE, text=True, timeout=900
-        ).stdout
-    )
+
+    def run() -> tuple[float, Any]:
+        done = subprocess.run(arguments, env=ENVIRONMENT, capture_output=True, text=True, timeout=900)
+        if not done.stdout:
+            raise SystemExit(f"a contender ended without an answer:\n{done.stderr[-3000:]}")
+        return _answer(done.stdout)
+
+    return run
+
+
+def once(peer: str | None, module: str, task: Mapping[str, Any]) -> Contender:
+    return process(command(peer, module, task))
 
 
 @contextmanager

@@ -9,8 +9,9 @@ from benchmarks.jobs import features, findings, groups, library, operations, top
 from benchmarks.peers import CACHE
 
 JOBS: dict[str, Callable[[], Iterable[Outcome | str]]] = {
-    "counting": worker.against_counting,
-    "remining": worker.against_remining,
+    "json": worker.json_events,
+    "schemas": worker.schema_events,
+    "tiny": worker.tiny_events,
     "slide": library.slide,
     "scratch": library.scratch,
     "weights": library.weights,

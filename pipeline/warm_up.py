@@ -44,6 +44,8 @@ def warm_up(stream: StreamSettings) -> None:
     }
     for changes in KINDS[settings.kind].warm_ups:
         _play(replace(settings, **anchors, **changes))
+        if stream.rejoins:
+            _play(replace(settings, **changes | {"gap": None}))
         if settings.group_fields:  # a large group is mined incrementally, as a stream with no groups is
             _play(replace(settings, **anchors, **changes, group_by=(), shards=1))
 

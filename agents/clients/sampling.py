@@ -14,12 +14,13 @@ from msgspec import Struct
 
 from patternstream.agents.clients.newest import read_ranges
 from patternstream.agents.config import Config
-from patternstream.agents.ingest.fetch import cut_oversized, messages_of, move_schema_ids, without_nulls
+from patternstream.agents.ingest.fetch import Polled
 from patternstream.agents.kafka.sources import SourceInfo, SourceTopics
 from patternstream.pipeline.decoding.documents import DocumentDecoder
 from patternstream.pipeline.decoding.messages import Decoded, decode_messages
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.decoding.times import iso_time
+from patternstream.pipeline.limits import MAX_ARRAY_BYTES
 from patternstream.pipeline.records.rendering import contents_of, names_of
 from patternstream.pipeline.records.vocabulary import Dictionary
 from patternstream.pipeline.settings import StreamSettings
@@ -57,9 +58,9 @@ def sample_stream(
 ) -> Sample:
     polled = _newest(config, settings, sources, info)
     has_header_ids = any("__value_schema_id" in dict(each.headers() or ()) for each in polled)
-    if config.registry.url and not settings.schema:
-        move_schema_ids(polled)
-    messages, dictionary = without_nulls(messages_of(polled, settings.topics)), Dictionary.empty()
+    columns_of_messages = Polled(settings.topics, bool(config.registry.url and not settings.schema))
+    columns_of_messages.add(polled)
+    messages, dictionary = columns_of_messages.messages()[0], Dictionary.empty()
     decoded = decode_messages(messages, decoder, dictionary, time.time_ns() // 1000)
     listed = (
         decoder.deserializer.list_fields(value)
@@ -123,7 +124,8 @@ def _newest(
             ranges[settings.locate(source)], left = range(end - taken, end), left - taken
         polled, size = deque[Message](), 0
         for message in read_ranges(config, ranges):
-            cut_oversized([message])
+            if len(message) > MAX_ARRAY_BYTES:
+                message.set_value((message.value() or b"")[: MAX_ARRAY_BYTES + 1])
             polled.append(message)
             size += len(message)
             while len(polled) > _MESSAGES or size > _MOST_BYTES:

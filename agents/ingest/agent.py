@@ -39,7 +39,7 @@ class IngestAgent(StreamAgent[Fetch]):
             await self.call(self._log, fetch)
 
     def _log(self, fetch: Fetch) -> None:
-        for messages, spans in split_fetch(fetch.messages, fetch.spans):
+        for messages, spans in split_fetch(fetch.messages, fetch.sizes, fetch.spans):
             # 1. Decode the messages into columns.
             decoded, entries = self._decode(messages, spans, fetch.ends)
             # 2. Send the bad ones to the dead-letter topic.

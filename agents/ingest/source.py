@@ -10,7 +10,7 @@ from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from patternstream.agents.config import Config
 from patternstream.agents.errors import FatalError, start_afresh
-from patternstream.agents.ingest.fetch import Fetch, cut_oversized, fetch_of, move_schema_ids
+from patternstream.agents.ingest.fetch import Fetch, Polled
 from patternstream.agents.ingest.offsets import IngestOffsets
 from patternstream.agents.ingest.transactions import OpenTransactions
 from patternstream.agents.kafka.cluster import Cluster
@@ -21,7 +21,7 @@ from patternstream.agents.kafka.sources import MissingTopic, SourceTopics, is_ot
 from patternstream.agents.registry import Stream, StreamRegistry
 from patternstream.pipeline.state.formats import Span
 
-_FETCH_MESSAGES = 30_000
+_FETCH_MESSAGES, _FETCH_BYTES, _CHUNK_MESSAGES = 20_000, 8 << 20, 500
 _WAIT_SECONDS = 0.2
 _DESCRIBE_SECONDS = 1
 
@@ -108,9 +108,7 @@ class Source:
             behind = [each for each, position in self.offsets.positions.items() if position < ends[each]]
             stable_ends = self._sources.open_transactions(behind)
             self.transactions.update(stable_ends, ends, time.monotonic())
-        if self._config.registry.url and not self._stream.settings.schema:
-            move_schema_ids(polled)
-        fetch = fetch_of(polled, reached, self.offsets, ends, self._sources.topics)
+        fetch = polled.fetch(reached, self.offsets, ends)
         if 0 in self.offsets.positions:
             # A number that no partition has is logged as an empty partition, so that it can be found idle.
             gaps = set(range(len(ends))) - {*self._info.partitions} - self._logged_gaps
@@ -134,30 +132,31 @@ class Source:
             max(0, self.transactions.stable_end(each, ends[each]) - position) for each, position in positions
         )
 
-    def _poll(self, seconds: float) -> tuple[list[Message], dict[int, int]]:
+    def _poll(self, seconds: float) -> tuple[Polled, dict[int, int]]:
         """The messages up to the first fault, and the end offsets that partitions have been read to."""
+        has_registry = bool(self._config.registry.url and not self._stream.settings.schema)
+        polled, reached = Polled(self._sources.topics, has_registry), dict[int, int]()
         # `consume` waits until it has as many as it was asked for, so `poll` does the waiting.
-        if (
-            first := poll_until(
-                self._consumer, seconds, lambda: self._stop.is_set() or self._assigned is not None
-            )
-        ) is None:
-            return [], {}
-        cut_oversized([first])
-        polled = [first, *self._consumer.consume(_FETCH_MESSAGES, 0)]
-        if not self.joined:  # a rebalance fell inside this poll, and the next owner will read it again
-            polled = [each for each in polled if each.error()]
-        cut_oversized(polled)
-        errors, reached = list(map(Message.error, polled)), {}
-        if not any(errors):
-            return polled, {}
+        first = poll_until(self._consumer, seconds, lambda: self._stop.is_set() or self._assigned is not None)
+        chunk = [] if first is None else [first]
+        while chunk:
+            polled.add(self._without_events(chunk, reached))
+            if self._fault is not None or polled.count >= _FETCH_MESSAGES or polled.nbytes >= _FETCH_BYTES:
+                break
+            chunk = self._consumer.consume(_CHUNK_MESSAGES, 0)
+        # If a rebalance fell inside this poll, the next owner will read it again.
+        return (polled, reached) if self.joined else (Polled(self._sources.topics, has_registry), {})
+
+    def _without_events(self, chunk: list[Message], reached: dict[int, int]) -> list[Message]:
+        if not any(errors := list(map(Message.error, chunk))):
+            return chunk
         for index in compress(range(len(errors)), errors):
-            event, error = polled[index], errors[index]
+            event, error = chunk[index], errors[index]
             if error and error.code() != KafkaError._PARTITION_EOF:
-                self._fault, polled = event, polled[:index]
+                self._fault, chunk = event, chunk[:index]
                 break
             reached[self._source_of(event)] = event.offset() or 0
-        return list(compress(polled, map(not_, errors))), reached
+        return list(compress(chunk, map(not_, errors)))
 
     def _source_of(self, event: Message) -> int:
         """-1 for an error that is of no partition."""

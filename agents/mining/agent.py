@@ -1,6 +1,5 @@
 """The mining agent: a stream's batch log becomes reports."""
 
-import asyncio
 import logging
 import threading
 import time
@@ -41,7 +40,6 @@ class MiningAgent(StreamAgent[list[Entry]]):
     _furthest = 0  # the highest offset of the log that it has tried to get to
     _furthest_report = (0, 0)  # the log offset, and how many reports of that entry
     _busy_until, _rests = 0.0, False
-    _trimming: asyncio.Future[None] | None = None
 
     async def process(self, reads: AsyncIterator[list[Entry]]) -> None:
         try:
@@ -98,11 +96,8 @@ class MiningAgent(StreamAgent[list[Entry]]):
         # A grouped stream repeats the whole entry after a crash, as its groups are then at different ends.
         if store.is_due(self._state, at_stop) and not (mid_entry and self.stream.settings.group_fields):
             # 5. Only now write a checkpoint, which says that they need not be sent again.
+            # 6. If a snapshot is due, another thread writes it, and then deletes the log before it.
             await self.call(partial(store.write, self._state, mid_entry=mid_entry))
-        if store.trim_job and (self._trimming is None or self._trimming.done()):
-            # 6. If it holds a snapshot, delete the log before it. Mining does not wait for this.
-            self._trimming = asyncio.get_running_loop().run_in_executor(None, store.trim_job)
-            store.trim_job = None
 
     def read(self) -> list[Entry]:
         # Only an entry can end an idle spell, so until one comes there is no checkpoint or stall to look for.
@@ -137,6 +132,7 @@ class MiningAgent(StreamAgent[list[Entry]]):
             self.stopping,
             self.health,
         )
+        self.clients.callback(self._store.close)
         self._state = recover(stream, self._store, self._log, self._on_replay)
         self._monitor = MiningMonitor(config, self.cluster, stream, self._state, self.health)
         self._publisher = Publisher(

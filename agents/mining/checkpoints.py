@@ -4,12 +4,13 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 from confluent_kafka import KafkaException
+from msgspec.structs import replace
 
 from patternstream.agents.config import Config
 from patternstream.agents.errors import FatalError, Stopping
@@ -113,7 +114,9 @@ class CheckpointStore:
         self._sender, self._stop, self._topic = sender, stop, config.worker.checkpoint_topic
         self._log, self._health = batch_log, health
         self.has_news = False  # something was published after the last checkpoint
-        self.trim_job: Callable[[], None] | None = None  # deletes what lies before the last snapshot
+        self._background, self._closed = ThreadPoolExecutor(1, "snapshots"), threading.Event()
+        self._background_sender: Sender | None = None
+        self._writing: Future[None] | None = None
         self._written_at, self._snapshot_at = 0.0, time.monotonic()
         self._interval = _CHECKPOINT_SECONDS
         self._replay_cost_at_snapshot = self._log_bytes_at_snapshot = 0
@@ -134,6 +137,12 @@ class CheckpointStore:
         return (self.has_news and has_waited) or self._is_snapshot_due(state)
 
     def _is_snapshot_due(self, state: LoggedStream) -> bool:
+        if self._writing and not self._writing.done():
+            return False
+        if self._writing:
+            self._writing.result()  # raises what went wrong there
+        if time.monotonic() - self._snapshot_at < _FEWEST_SECONDS_BETWEEN_SNAPSHOTS:
+            return False
         driver = state.driver
         growth = _replay_cost(driver.position.read, state.next_offset) - self._replay_cost_at_snapshot
         has_grown = growth > max(
@@ -144,32 +153,69 @@ class CheckpointStore:
             max(self._snapshot_bytes, driver.nbytes) if new_bytes > _FEWEST_BYTES_BETWEEN_SNAPSHOTS else 0
         )
         has_grown |= new_bytes > max(_WINDOWS_BETWEEN_SNAPSHOTS * held_bytes, _FEWEST_BYTES_BETWEEN_SNAPSHOTS)
-        return has_grown and time.monotonic() - self._snapshot_at >= _FEWEST_SECONDS_BETWEEN_SNAPSHOTS
+        return has_grown
 
-    def write(self, state: LoggedStream, with_snapshot: bool = False, mid_entry: bool = False) -> None:
-        with_snapshot = with_snapshot or (not mid_entry and self._is_snapshot_due(state))
+    def write(self, state: LoggedStream, mid_entry: bool = False) -> None:
+        """A checkpoint, and a snapshot if one is due. Another thread writes that, while mining goes on."""
+        if not mid_entry and self._is_snapshot_due(state):
+            self._writing = self._background.submit(self._snapshot_job(state), self._own_sender)
+        if not self.has_news:
+            return
         began = time.thread_time()
-        data = encode(snapshots.checkpoint(state, with_snapshot, mid_entry))
-        if not with_snapshot:
-            self._interval = max(_CHECKPOINT_SECONDS, (time.thread_time() - began) / _CHECKPOINT_SHARE)
-        first_offset, *_ = self._sender.append(
-            self._topic, self._partition, _parts(data, state, with_snapshot)
-        )
+        data = encode(snapshots.checkpoint(state, False, mid_entry))
+        self._interval = max(_CHECKPOINT_SECONDS, (time.thread_time() - began) / _CHECKPOINT_SHARE)
+        self._append(self._sender, data, _header(state, has_snapshot=False))
         self._bytes_after_snapshot += len(data)
         self._written_at, self.has_news = time.monotonic(), False
-        self._health.set_gauges({gauges.LAST_CHECKPOINT: time.time()})
-        if not with_snapshot:
-            return
-        self._snapshot_at, self._log_bytes_at_snapshot = self._written_at, self._log.bytes_applied
-        self._snapshot_bytes, self._bytes_after_snapshot = len(data), 0
+
+    def write_snapshot(self, state: LoggedStream) -> None:
+        """Returns once the broker has it, as a new run must before its first report."""
+        self._snapshot_job(state)(lambda: self._sender)
+
+    def _snapshot_job(self, state: LoggedStream) -> Callable[[Callable[[], Sender]], None]:
+        build, header = snapshots.capture(state), _header(state, has_snapshot=True)
+        needed_from, self._bytes_after_snapshot = state.oldest_needed, 0
+        self._snapshot_at, self._log_bytes_at_snapshot = time.monotonic(), self._log.bytes_applied
         self._replay_cost_at_snapshot = _replay_cost(state.driver.position.read, state.next_offset)
-        self.trim_job = partial(self._trim, first_offset, state.next_offset, state.oldest_needed)
+
+        def job(sender: Callable[[], Sender]) -> None:
+            self._snapshot_bytes = len(data := encode(build()))
+            first_offset = self._append(sender(), data, header)
+            if header.next_offset:
+                self._trim(first_offset, header.next_offset, needed_from)
+
+        return job
+
+    def _append(self, sender: Sender, data: bytes, header: CheckpointPart) -> int:
+        """In parts that each fit a message. Returns the first one's offset."""
+        starts = range(0, len(data), MAX_MESSAGE_BYTES)
+        parts = (
+            encode(
+                replace(header, part=part, parts=len(starts), data=data[start : start + MAX_MESSAGE_BYTES])
+            )
+            for part, start in enumerate(starts)
+        )
+        first_offset, *_ = sender.append(self._topic, self._partition, parts)
+        self._health.set_gauges({gauges.LAST_CHECKPOINT: time.time()})
+        return first_offset
+
+    def _own_sender(self) -> Sender:
+        """A sender serves one thread. It is made only once a stream is busy enough to need it."""
+        self._background_sender = self._background_sender or Sender(self._config.kafka, self._closed)
+        return self._background_sender
+
+    def close(self) -> None:
+        """A snapshot that the broker does not take at once is given up. An earlier one then serves."""
+        self._closed.set()
+        self._background.shutdown(cancel_futures=True)
+        if self._background_sender:
+            self._background_sender.close()
 
     def _trim(self, first_offset: int, next_offset: int, log_needed_from: int) -> None:
         """This worker may be the zombie, so it keeps every checkpoint that is as far on as its own."""
         # After a failure, the next snapshot tries again.
         with suppress(Stopping, MissingOffset, KafkaException, FatalError, FormatError):
-            stored = _scan(self._config, self._cluster, self._partition, self._stop, keep_data=False)
+            stored = _scan(self._config, self._cluster, self._partition, self._closed, keep_data=False)
             kept = [each.first_offset for each in stored if each.head.next_offset >= next_offset]
             if first_offset in kept:
                 offsets = {self._topic: min(kept), self._config.worker.log_topic: log_needed_from}
@@ -180,12 +226,9 @@ def _replay_cost(records: int, entries: int) -> int:
     return records + _RECORDS_PER_ENTRY * entries
 
 
-def _parts(data: bytes, state: LoggedStream, has_snapshot: bool) -> Iterator[bytes]:
-    starts = range(0, len(data), MAX_MESSAGE_BYTES)
-    header = uuid.uuid4().hex, state.driver.run, state.next_offset, has_snapshot
+def _header(state: LoggedStream, has_snapshot: bool) -> CheckpointPart:
     reached = state.time.newest if state.time.idle else state.time.watermark
     watermark = int(reached) if abs(reached) < NEVER else None
-    for part, start in enumerate(starts):
-        yield encode(
-            CheckpointPart(*header, part, len(starts), data[start : start + MAX_MESSAGE_BYTES], watermark)
-        )
+    return CheckpointPart(
+        uuid.uuid4().hex, state.driver.run, state.next_offset, has_snapshot, 0, 1, b"", watermark
+    )

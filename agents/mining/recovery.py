@@ -32,7 +32,7 @@ def recover(
     settings = replace(stream.settings, metrics_top=0, rows=None, start="earliest", schema=None, message=None)
     if not (stored := store.load()):
         state = snapshots.start(settings, stream.name, batch_log.load, stream.deployment)
-        store.write(state, with_snapshot=True)
+        store.write_snapshot(state)
         return state
     first, last = stored
     state = snapshots.restore(first, type(settings), stream.name, batch_log.load)
@@ -52,7 +52,7 @@ def recover(
     is_upgrade = first.snapshot is not None and first.snapshot.release != snapshots.RELEASE
     if is_upgrade or state.driver.settings != settings:
         begin_run(state, settings, stream.deployment)
-        store.write(state, with_snapshot=True)
+        store.write_snapshot(state)
         cause = "the release has" if is_upgrade else "the settings have"
         log.info("%s: %s changed, so run %s begins", stream.name, cause, state.driver.run)
     return state

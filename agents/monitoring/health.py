@@ -1,5 +1,6 @@
 """Health follows progress: each part of the worker must get on, or show that it has nothing to do."""
 
+import threading
 import time
 from collections.abc import Callable
 
@@ -14,7 +15,7 @@ class PartHealth:
     def __init__(self, clock: Callable[[], float], labels: dict[str, str]) -> None:
         self.labels = labels  # of its gauges
         self.readings: Readings = {}
-        self._clock = clock
+        self._clock, self._lock = clock, threading.Lock()
         self.last_progress = clock()
         self.ready = False
         self.error: str | None = None  # why it has stopped, or waits for an operator
@@ -30,7 +31,8 @@ class PartHealth:
 
     def set_gauges(self, readings: Readings) -> None:
         """In one assignment, so that a scrape sees all of these or none."""
-        self.readings = {**self.readings, **readings}
+        with self._lock:
+            self.readings = {**self.readings, **readings}
 
 
 class Health:

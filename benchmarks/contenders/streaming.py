@@ -1,4 +1,4 @@
-"""Bytewax, Quix Streams and Pathway on a topic: decoding and counting it, or also re-mining a window.
+"""Bytewax and Quix Streams on a topic, only decoding and counting it.
 
 The CPU time runs from the first record to the last, so start-up is free for them.
 """
@@ -7,6 +7,8 @@ import gc
 import os
 import time
 import uuid
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from benchmarks.contenders.turns import answer, task
@@ -17,44 +19,51 @@ CONSUMER = {"fetch.queue.backoff.ms": "10", "log_level": "3"}
 
 
 class Tally:
-    def __init__(self) -> None:
-        self.records, self.began = 0, 0.0
-        if job["mine"]:
-            from benchmarks.contenders.miners import Reminer
-
-            self.window = Reminer(job["mine"], job["window"] // job["slide"], job["support"])
-        self.filling: list[Any] = []
-        self.summaries: list[list[int]] = []
+    records, began = 0, 0.0
 
     def count(self, records: int) -> None:
         self.began = self.began or time.process_time()
         self.records += records
         if self.records >= job["records"]:
-            answer(time.process_time() - self.began, self.summaries or self.records)
+            answer(time.process_time() - self.began, self.records)
             os._exit(0)
 
-    def keep(self, baskets: list[Any]) -> None:
-        self.began = self.began or time.process_time()
-        self.filling += baskets
-        while len(self.filling) >= job["slide"]:
-            self.summaries.append(self.window.slide(self.filling[: job["slide"]]))
-            del self.filling[: job["slide"]]
-        self.count(len(baskets))
+
+def _protobuf_class() -> Any:
+    from google.protobuf import descriptor_pb2, message_factory
+
+    files = descriptor_pb2.FileDescriptorSet.FromString(Path(job["folder"], "event.desc").read_bytes()).file
+    return message_factory.GetMessages(list(files))["Event"]
+
+
+def _bytewax_decoder() -> Callable[[bytes], Any]:
+    """msgspec for JSON, and otherwise confluent-kafka's deserializers, as Bytewax's guide has it."""
+    import msgspec
+    from confluent_kafka.schema_registry import SchemaRegistryClient
+    from confluent_kafka.schema_registry.avro import AvroDeserializer
+    from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
+    from confluent_kafka.serialization import SerializationContext
+
+    if job["form"].startswith("JSON"):
+        return msgspec.json.decode if job["form"] == "JSON" else lambda value: msgspec.json.decode(value[5:])
+    client, context = (
+        SchemaRegistryClient({"url": job["registry"]}),
+        SerializationContext(job["topic"], "value"),
+    )
+    decode = AvroDeserializer(client) if job["form"] == "Avro" else ProtobufDeserializer(_protobuf_class())
+    return lambda value: decode(value, context)
 
 
 def bytewax(tally: Tally) -> None:
     import bytewax.operators as op
-    import msgspec
     from bytewax.connectors.kafka import KafkaSource
     from bytewax.dataflow import Dataflow
     from bytewax.testing import run_main
 
+    decode = _bytewax_decoder()
+
     def decode_batch(messages: list[Any]) -> list[Any]:
-        records = [msgspec.json.decode(message.value) for message in messages]
-        if job["mine"]:
-            tally.keep([record["items"] for record in records])
-        else:
-            tally.count(len(records))
+        tally.count(len([decode(message.value) for message in messages]))
         return []
 
     flow = Dataflow("bench")
@@ -65,58 +74,28 @@ def bytewax(tally: Tally) -> None:
 
 def quixstreams(tally: Tally) -> None:
     from quixstreams import Application
+    from quixstreams.models import SchemaRegistryClientConfig
+    from quixstreams.models.serializers.avro import AvroDeserializer
+    from quixstreams.models.serializers.protobuf import ProtobufDeserializer
 
+    registry = {"schema_registry_client_config": SchemaRegistryClientConfig(url=job["registry"])}
+    if job["form"] == "Avro":
+        decode = AvroDeserializer(**registry)
+    else:
+        decode = ProtobufDeserializer(_protobuf_class(), to_dict=False, **registry)
     app = Application(
         job["brokers"],
         consumer_group=uuid.uuid4().hex,
         auto_offset_reset="earliest",
         consumer_extra_config=CONSUMER,
         loglevel="ERROR",
-        state_dir=".cache/bench/quixstreams-state",
+        state_dir=job["folder"],
     )
-    frame = app.dataframe(app.topic(job["topic"], value_deserializer="json", key_deserializer="bytes"))
-    frame.update((lambda record: tally.keep([record["items"]])) if job["mine"] else lambda _: tally.count(1))
+    topic = app.topic(job["topic"], value_deserializer=decode, key_deserializer="bytes")
+    app.dataframe(topic).update(lambda _: tally.count(1))
     app.run()
 
 
-def pathway(tally: Tally) -> None:
-    import pathway as pw
-
-    pw.set_license_key(None)
-    columns = {"items": list[str], "ts": int} | ({"id_": str | None} if job["kind"] == "sequences" else {})
-    settings = {
-        "bootstrap.servers": job["brokers"],
-        "group.id": uuid.uuid4().hex,
-        "auto.offset.reset": "earliest",
-    }
-    table = pw.io.kafka.read(
-        settings | CONSUMER,
-        job["topic"],
-        format="json",
-        schema=pw.schema_from_types(**columns),
-        json_field_paths={"id_": "/id"} if job["kind"] == "sequences" else None,
-        autocommit_duration_ms=100,
-    )
-    arrived: list[Any] = []
-
-    def keep_in_order(_: int) -> None:
-        arrived.sort(key=lambda row: row["ts"])
-        tally.keep([row["items"] for row in arrived])
-        arrived.clear()
-
-    if job["mine"]:
-        pw.io.subscribe(
-            table, lambda key, row, time, is_addition: arrived.append(row), on_time_end=keep_in_order
-        )
-    else:
-        pw.io.subscribe(
-            table.reduce(total=pw.reducers.count()),
-            lambda key, row, time, is_addition: is_addition and tally.count(row["total"] - tally.records),
-        )
-    pw.run(monitoring_level=pw.MonitoringLevel.NONE, default_logging=False)
-
-
-tally = Tally()
 gc.freeze()  # as our worker does, which spares them the cost of collections too
 gc.set_threshold(200_000, 10, 10)
-{"bytewax": bytewax, "quixstreams": quixstreams, "pathway": pathway}[job["peer"]](tally)
+{"bytewax": bytewax, "quixstreams": quixstreams}[job["peer"]](Tally())

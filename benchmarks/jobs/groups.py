@@ -92,7 +92,7 @@ def cost() -> Iterator[str]:
         yield f"a small group's report, {kind}: {took:.2f} ms"
     values = messages("itemsets", _RECORDS)
     with local_kafka() as (broker, folder):
-        topic = fill(broker, folder, _in_groups(values, 1000), 4, 10_000)
+        topic = fill(broker, folder, _in_groups(values, 1000))
         cases = {
             "one window of a million": {"window": WINDOW},
             "1,000 groups of 1,000": {"group_by": "store", "window": 1000},
@@ -105,14 +105,14 @@ def cost() -> Iterator[str]:
                 f"{name}: {quiet.seconds / _RECORDS * 1e6:.2f} µs a record without reports, "
                 f"{whole.seconds / _RECORDS * 1e6:.2f} with them; peak {whole.peak_bytes / MB:.0f} MB"
             )
-        topic = fill(broker, folder, _in_groups(values, 10_000), 4, 10_000)
+        topic = fill(broker, folder, _in_groups(values, 10_000))
         (usage,) = _run(broker, folder, {"topic": topic, "group_by": "store", "window": 200, "slide": 100})
         yield f"10,000 groups of 200: peak {usage.peak_bytes / MB:.0f} MB"
 
 
 def scaling() -> Iterator[str]:
     with local_kafka() as (broker, folder):
-        topic = fill(broker, folder, _in_groups(messages("itemsets", _RECORDS), 200), 8, 10_000)
+        topic = fill(broker, folder, _in_groups(messages("itemsets", _RECORDS), 200), 8)
         grouped = {"topic": topic, "group_by": "store", "window": 10_000}
         cases = [
             (f"{shards} shards", grouped | {"shards": shards}, n)

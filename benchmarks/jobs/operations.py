@@ -54,9 +54,7 @@ def latency() -> Iterator[str]:
         for kind in ("itemsets", "sequences"):
             values = messages(kind, 5 * WINDOW)
             with closing(Deployment(broker, folder)) as deployment:
-                peak = _peak_rate(
-                    deployment, kind, fill(broker, folder, values[: 3 * WINDOW], 4, 10_000), 3 * WINDOW
-                )
+                peak = _peak_rate(deployment, kind, fill(broker, folder, values[: 3 * WINDOW]), 3 * WINDOW)
             with closing(Deployment(broker, folder)) as deployment:
                 delays = _delays(
                     deployment, kind, values[: WINDOW + int(_LATENCY_SECONDS * peak / 2)], peak / 2
@@ -79,9 +77,7 @@ def recovery() -> Iterator[str]:
         ):
             arrays = [b"[%b]" % b",".join(values[first : first + 500]) for first in range(0, age, 500)]
             with closing(Deployment(broker, folder)) as deployment:
-                deployment.configure(
-                    bench={"topic": fill(broker, folder, arrays, 4, 10_000), "window": window}
-                )
+                deployment.configure(bench={"topic": fill(broker, folder, arrays), "window": window})
                 await_line(first := deployment.start_worker(), f"/{age}: ")
                 time.sleep(1.5)  # for the checkpoint of that report
                 first.kill()
@@ -115,7 +111,7 @@ def many_streams() -> Iterator[str]:
     for records in (200, 20_000):
         with local_kafka() as (broker, folder), closing(Deployment(broker, folder)) as deployment:
             shared = {
-                "topic": fill(broker, folder, messages("itemsets", records), 4, 10_000),
+                "topic": fill(broker, folder, messages("itemsets", records)),
                 "window": records // 2,
             }
             deployment.configure(

@@ -3,24 +3,30 @@
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 from confluent_kafka import Producer
 
-from benchmarks import datasets
-from benchmarks.duel import OURS, Contender, Outcome, duel, once
-from deploy.kafka.node import KafkaNode
+from benchmarks.duel import OURS, Contender, Outcome, duel, once, process
+from benchmarks.events import SHAPES, tiny_baskets, tiny_clicks
+from benchmarks.peers import ROOT
+from benchmarks.schemas import writer
+from deploy.kafka.node import KafkaNode, jars
 from tests.conftest import Broker
+from tests.support.apicurio.server import apicurio
 from tests.support.deployment import Deployment, Worker
 
-RECORDS, WINDOW, SLIDE, SUPPORT = 3_000_000, 1_000_000, 100_000, 0.01
-PEERS = ("bytewax", "quixstreams", "pathway")
-_START_MS = 1_700_000_000_000
+WINDOW, SLIDE = 1_000_000, 100_000
+# At the events' thousand a second, a window of 300,000 that is reported every 30,000.
+_TIME_WINDOW = {"window": "5m", "slide": "30s"}
+_JSON_RECORDS, _SCHEMA_RECORDS, _ROUNDS = 900_000, 300_000, 3
+_KAFKA_STREAMS = ROOT / "benchmarks" / "contenders" / "kafka-streams"
 
 
 @contextmanager
@@ -31,28 +37,22 @@ def local_kafka() -> Iterator[tuple[Broker, Path]]:
 
 
 def messages(kind: str, size: int) -> list[bytes]:
-    """Baskets of about five items, or the clicks of 100,000 users on 2,000 pages; a millisecond apart."""
-    records: Any
-    if kind == "itemsets":
-        names = [f"sku{number}" for number in range(20_000)]
-        records = ({"items": [names[item] for item in basket]} for basket in datasets.shop(size))
-    else:
-        random = np.random.default_rng(4)
-        clicks = zip(
-            random.integers(100_000, size=size).tolist(),
-            datasets.zipf(random, 2000, size).tolist(),
-            strict=True,
-        )
-        records = ({"id": f"user{user}", "items": [f"/page/{page}"]} for user, page in clicks)
-    return [msgspec.json.encode(record | {"ts": _START_MS + number}) for number, record in enumerate(records)]
+    events = tiny_baskets if kind == "itemsets" else tiny_clicks
+    return [msgspec.json.encode(record) for _, record in events(size)]
 
 
-def fill(broker: Broker, folder: Path, values: list[bytes], partitions: int, batch: int) -> str:
+def fill(broker: Broker, folder: Path, values: Iterable[bytes], partitions: int = 4) -> str:
+    return _fill_keyed(broker, folder, ((None, value) for value in values), partitions)
+
+
+def _fill_keyed(
+    broker: Broker, folder: Path, pairs: Iterable[tuple[str | None, bytes]], partitions: int = 4
+) -> str:
     with closing(Deployment(broker, folder)) as deployment:
         deployment.create_topic(topic := deployment.topic("source"), partitions)
-    producer = Producer({"bootstrap.servers": broker.address, "batch.num.messages": batch, "linger.ms": 20})
-    for number, value in enumerate(values):
-        producer.produce(topic, value, partition=number % partitions)
+    producer = Producer({"bootstrap.servers": broker.address, "linger.ms": 20})
+    for number, (key, value) in enumerate(pairs):
+        producer.produce(topic, value, key, partition=-1 if key else number % partitions)
         if number % 50_000 == 0:
             producer.flush()
     producer.flush()
@@ -70,71 +70,64 @@ def await_line(worker: Worker, text: str) -> None:
         time.sleep(0.01)
 
 
-def _our_worker(broker: Broker, folder: Path, settings: dict[str, Any], summarise: bool) -> Contender:
-    """From the end of start-up, so joining the groups counts, until the last report."""
+def _counted(worker: Worker) -> int:
+    """The records that are mined, with every report that they make due; and those that `where` drops."""
+    lines = worker.get("/metrics")[1].splitlines()
+    names = "patternstream_mined_records_total", "patternstream_skipped_records_total"
+    return int(sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith(names)))
+
+
+def _our_worker(broker: Broker, folder: Path, settings: dict[str, Any], task: dict[str, Any]) -> Contender:
+    """From the end of start-up, so joining the groups counts, until the last record has been mined."""
+    registry = {"url": task["registry"]} if task["form"] != "JSON" else {}
 
     def run() -> tuple[float, Any]:
         with closing(Deployment(broker, folder)) as deployment:
-            deployment.configure(bench=settings)
+            deployment.configure(registry=registry, bench=settings | _TIME_WINDOW | {"topic": task["topic"]})
             worker = deployment.start_worker()
             await_line(worker, "running bench")
             began = cpu_seconds(worker)
-            await_line(worker, f"/{RECORDS}: ")
-            seconds = cpu_seconds(worker) - began
-            deployment.report_where("bench", lambda report: report["id"].endswith(f"/{RECORDS}"))
-            finals = deployment.finals("bench")
-        if not summarise:
-            return seconds, len(finals) * SLIDE
-        return seconds, [
-            [len(each["itemsets"]), sum(i["count"] for i in each["itemsets"])] for each in finals
-        ]
+            while (counted := _counted(worker)) < task["records"]:
+                time.sleep(0.5)
+            return cpu_seconds(worker) - began, counted
 
     return run
 
 
-def _our_ingest(broker: Broker, folder: Path, settings: dict[str, Any]) -> Contender:
-    def run() -> tuple[float, Any]:
-        with closing(Deployment(broker, folder)) as deployment:
-            deployment.configure(bench=settings)
-            return once(None, "our_ingest", {"config": str(deployment.config), "records": RECORDS})()
-
-    return run
+def _kafka_streams(task: dict[str, Any]) -> Contender:
+    prefix = 0 if task["form"] == "JSON" else 5
+    command = ["java", "-cp", f"{jars(_KAFKA_STREAMS / 'pom.xml')}/*", _KAFKA_STREAMS / "Count.java"]
+    return process([*command, task["brokers"], task["topic"], str(task["records"]), str(prefix)])
 
 
-def _peers(broker: Broker, topic: str, kind: str, mine: str | None) -> dict[str, Contender]:
-    task = {"brokers": broker.address, "topic": topic, "kind": kind, "mine": mine, "records": RECORDS}
-    task |= {"window": WINDOW, "slide": SLIDE, "support": SUPPORT}
-    chosen = os.environ.get("PEERS", ",".join(PEERS)).split(",")
-    return {
-        f"{peer} with {mine}" if mine else peer: once(peer, "streaming", task | {"peer": peer})
-        for peer in chosen
-    }
+def _duels(forms: Sequence[str], shapes: Sequence[str], records: int) -> Iterator[Outcome]:
+    with local_kafka() as (broker, folder), apicurio(folder) as url:
+        for form, name in product(forms, shapes):
+            events = SHAPES[name].events(records)
+            first = next(events)
+            write = writer(form, first[1], url, uuid.uuid4().hex, folder)
+            topic = _fill_keyed(
+                broker, folder, ((key, write(record)) for key, record in chain([first], events))
+            )
+            task = {"brokers": broker.address, "topic": topic, "records": records, "form": form}
+            task |= {"registry": url, "folder": str(folder)}
+            contenders = {OURS: _our_worker(broker, folder, SHAPES[name].settings, task)}
+            for peer in ("bytewax", "quixstreams")[: 1 if form.startswith("JSON") else 2]:
+                contenders[peer] = once(peer, "streaming", task | {"peer": peer})
+            if form.startswith("JSON") and not name.startswith("tiny"):
+                contenders["Kafka Streams"] = _kafka_streams(task)
+            yield duel("worker", f"{name}, {form}, {records:,}", contenders, _ROUNDS)
+            with closing(Deployment(broker, folder)) as deployment:
+                deployment.delete_topic(topic)
 
 
-def against_counting() -> Iterator[Outcome]:
-    with local_kafka() as (broker, folder):
-        for kind in ("itemsets", "sequences"):
-            values = messages(kind, RECORDS)
-            for batch in (10_000, 10):
-                topic = fill(broker, folder, values, 4, batch)
-                settings = {"kind": kind, "topic": topic, "window": WINDOW, "slide": SLIDE}
-                ours = {
-                    OURS: _our_worker(broker, folder, settings, summarise=False),
-                    "ours, ingest alone": _our_ingest(broker, folder, settings),
-                }
-                case = f"{kind}, producer batches of {batch:,}"
-                yield duel(
-                    "worker against counting", case, 2, ours | _peers(broker, topic, kind, mine=None), 3
-                )
+def json_events() -> Iterator[Outcome]:
+    return _duels(["JSON", "JSON with a prefix"], list(SHAPES)[:3], _JSON_RECORDS)
 
 
-def against_remining() -> Iterator[Outcome]:
-    """One partition, so that the peers' windows hold the same baskets as ours."""
-    with local_kafka() as (broker, folder):
-        topic = fill(broker, folder, messages("itemsets", RECORDS), 1, 10_000)
-        settings = {"topic": topic, "window": WINDOW, "slide": SLIDE, "support": SUPPORT, "guarantee": "none"}
-        contenders = {OURS: _our_worker(broker, folder, settings, summarise=True)}
-        # pyfim is the slower here, so it runs in one framework alone.
-        contenders |= _peers(broker, topic, "itemsets", "rusket")
-        contenders |= dict([*_peers(broker, topic, "itemsets", "pyfim").items()][:1])
-        yield duel("worker against re-mining", "itemsets", 10, contenders, 3)
+def schema_events() -> Iterator[Outcome]:
+    return _duels(["Avro", "Protobuf"], list(SHAPES)[:3], _SCHEMA_RECORDS)
+
+
+def tiny_events() -> Iterator[Outcome]:
+    return _duels(["JSON"], list(SHAPES)[3:], _JSON_RECORDS)

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import partial
@@ -20,6 +20,7 @@ from patternstream.pipeline.decoding.fitting import (
     as_record,
     as_scalar,
 )
+from patternstream.pipeline.decoding.paths import Projection
 from patternstream.pipeline.errors import SchemaError
 from patternstream.pipeline.settings import StreamSettings
 
@@ -82,14 +83,14 @@ class AvroCodec:
             raise SchemaError("it has an array of values that take no bytes")
         return bool(schema["type"] != "null" and schema.get("size") != 0)
 
-    def read(self, payload: bytes, keys: Collection[str] | None) -> Any:
+    def read(self, payload: bytes, projection: Projection | None) -> Any:
         source = io.BytesIO(payload)
         value = fastavro.schemaless_reader(source, self._schema)
         if source.tell() != len(payload):
             raise ValueError("bytes are left over")
-        return (
-            {key: value[key] for key in keys if key in value} if keys and isinstance(value, dict) else value
-        )
+        if projection and isinstance(value, dict):
+            return {key: value[key] for key in projection if key in value}
+        return value
 
     def write(self, document: dict[str, Any], settings: StreamSettings) -> bytes:
         target = io.BytesIO()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from patternstream.pipeline.decoding.deserializer import Deserializer, Rows
-from patternstream.pipeline.decoding.fields import follow_path
+from patternstream.pipeline.decoding.paths import follow_path
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.decoding.schema_format import key_text
 

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from patternstream.pipeline.decoding.fields import DictionaryColumn
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.jit import Bytes, Ints, Longs, hot_step, inlined, kernel, widen
 from patternstream.pipeline.limits import MAX_ITEMS, MAX_TEXT_BYTES
 from patternstream.pipeline.records.columns import EVENT_END
+from patternstream.pipeline.records.ragged import Ragged
 from patternstream.pipeline.records.vocabulary import HashTable, Vocabulary, code_of, encode_texts, has_room
 
 # The shape expected of a row: one id, a basket or event, a list of events, or anything.
@@ -20,7 +22,7 @@ SCALAR, ITEMS, SEQUENCE, IGNORED = range(4)
 
 _TEXT, _UNSIGNED, _SIGNED, _LIST, _MAP, _NULL, _BOOLEAN, _FLOAT, _OTHER = range(9)
 _EXCLUDED = 2**63 - 1  # as an item's `last_seen`, makes it look like a repeat in every event
-_SMALL_INTEGERS = 1 << 15
+_SMALL_INTEGERS, _FIRST_TEXTS = 1 << 15, 4000
 _DIGITS_END = 21  # where digits end in their buffer; 8 spare bytes let the vocabulary read whole words
 
 
@@ -42,6 +44,8 @@ def encode_rows(
 
     7, 7.0 and "7" get one code. Excluded items and repeats within an event are dropped.
     """
+    if isinstance(values, DictionaryColumn) and SEQUENCE not in shapes:
+        return _encode_by_value(values, shapes, vocabulary, excluded)
     encoded = _encode_rows(values, shapes, vocabulary, excluded)
     if not len(rows := np.flatnonzero(encoded.faults == Reason.FRACTION_ITEM)):
         return encoded
@@ -49,6 +53,21 @@ def encode_rows(
     for row in rows.tolist():
         values[row] = _without_points(values[row], 2)
     return _encode_rows(values, shapes, vocabulary, excluded)
+
+
+def _encode_by_value(
+    column: DictionaryColumn, shapes: Bytes, vocabulary: Vocabulary, excluded: Sequence[str]
+) -> EncodedRows:
+    """The rows that are not ignored have one shape. An extra last value, ignored, serves the others."""
+    size, rows = len(column.distinct), column.indices.astype(np.int64, copy=False)
+    if IGNORED in shapes:
+        rows = np.where(shapes == IGNORED, size, rows)
+    own_shapes = np.full(size + 1, IGNORED, np.uint8)
+    own_shapes[rows] = shapes
+    starts, codes, faults = encode_rows([*column.distinct, None], own_shapes, vocabulary, excluded)
+    return EncodedRows(
+        *Ragged(starts, codes).take(rows), faults[rows] if faults.any() else np.zeros_like(shapes)
+    )
 
 
 def _without_points(value: Any, depth: int) -> Any:
@@ -67,6 +86,9 @@ def _encode_rows(
     result = EncodedRows(
         np.zeros(rows + 1, np.int64), np.empty(max_codes, np.int32), np.zeros(rows, np.uint8)
     )
+    if not vocabulary.code_limit:  # so that it need not grow in many small steps
+        expected = min(rows, 1 << 18) if SCALAR in shapes else min(len(data) // 4, _FIRST_TEXTS)
+        vocabulary.reserve(expected, 12 * expected + MAX_TEXT_BYTES)
     excluded_codes = vocabulary.add(encode_texts(excluded)).tolist() if excluded else []
     scratch = _Scratch(np.zeros(_SMALL_INTEGERS, np.int32), np.zeros(_DIGITS_END + 8, np.uint8))
     row, position = 0, 1 if rows < 16 else 3 if rows < 65_536 else 5  # past the list's header

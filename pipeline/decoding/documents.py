@@ -16,7 +16,7 @@ from patternstream.pipeline.jit import Longs
 from patternstream.pipeline.records.vocabulary import Dictionary
 from patternstream.pipeline.settings import StreamSettings
 
-_BLOCK_DOCUMENTS = 1500  # few enough that their Python objects stay in the CPU cache
+_BLOCK_DOCUMENTS = 2000  # few enough that their Python objects stay in the CPU cache
 
 
 def deserializer_for(
@@ -50,13 +50,19 @@ class DocumentDecoder:
         starts = range(0, len(documents) or 1, _BLOCK_DOCUMENTS)
         blocks = [self._decode_block(documents, start, dictionary, keys) for start in starts]
         rows, document, sources, skipped = zip(*blocks, strict=True)
+        # Mostly each row is a document, and its source need not be copied.
+        if any(each is not None for each in sources):
+            pieces = zip(starts, sources, strict=True)
+            own = (documents[at : at + _BLOCK_DOCUMENTS] if each is None else each for at, each in pieces)
+            documents = reduce(iadd, own, [])
         return DecodedDocuments(
-            ValidatedRows.concatenate(rows), np.concatenate(document), reduce(iadd, sources, []), sum(skipped)
+            ValidatedRows.concatenate(rows), np.concatenate(document), documents, sum(skipped)
         )
 
     def _decode_block(
         self, documents: Sequence[bytes], start: int, dictionary: Dictionary, keys: Keys | None
-    ) -> DecodedDocuments:
+    ) -> tuple[ValidatedRows, Longs, Sequence[Any] | None, int]:
+        """As in DecodedDocuments, but with None for sources that are the documents themselves."""
         block = documents[start : start + _BLOCK_DOCUMENTS]
         fields, message, array_index, sources, faults, skipped = self.deserializer.deserialize(block)
 
@@ -70,4 +76,9 @@ class DocumentDecoder:
         rows = validate_rows(fields, self.settings, dictionary, keys_by_row)
         rows.faults[list(faults)] = list(faults.values())
         rows.wanted[list(faults)] = True  # an unparsable row is rejected, never filtered out by `where`
-        return DecodedDocuments(rows.located(array_index=array_index), start + message, sources, skipped)
+        return (
+            rows.located(array_index=array_index),
+            start + message,
+            None if sources is block else sources,
+            skipped,
+        )

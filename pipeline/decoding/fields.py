@@ -1,30 +1,73 @@
-"""Columns of field values, and paths such as `lines.sku` that lead through objects and lists."""
+"""Columns of field values."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
+from types import NoneType
 from typing import Any
 
-import msgspec
+from numpy.typing import NDArray
 
 from patternstream.pipeline.limits import MAX_NESTING
 
 # Maps a field's path to its column: its value in each record, with None where it is missing.
 Fields = Callable[[str], Sequence[Any]]
 
-_MISSING = object()
+
+class TypedColumn(list[Any]):
+    """A column that remembers its values' types, which several rules ask for. Nothing changes it."""
+
+    def __init__(self, values: Iterable[Any], types: set[type] | None = None) -> None:
+        super().__init__(values)
+        self.types = types
 
 
-class MissingColumn(list[None]):
-    """The column of a field that no record has. Its type tells callers that they need not scan it."""
+class MissingColumn(TypedColumn):
+    """The column of a field that no record has."""
 
     def __init__(self, size: int) -> None:
-        super().__init__((None,))
-        self *= size
+        super().__init__(repeat(None, size), {NoneType} if size else set())
+
+
+class DictionaryColumn(Sequence[Any]):
+    """A column as its distinct values and an index into them for each row, as in Arrow's dictionary arrays.
+
+    A rule is applied to each distinct value once, with no Python object for a row.
+    """
+
+    def __init__(self, distinct: Sequence[Any], indices: NDArray[Any]) -> None:
+        self.distinct, self.indices = TypedColumn(distinct), indices
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, row: Any) -> Any:
+        if isinstance(row, slice):
+            return DictionaryColumn(self.distinct, self.indices[row])
+        return self.distinct[self.indices[row]]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.distinct.__getitem__, self.indices.tolist())
+
+
+def by_value(convert: Callable[[Sequence[Any]], Any], values: Sequence[Any]) -> Any:
+    """`convert(values)`, which must treat equal values alike. An array comes back as an array."""
+    if not isinstance(values, DictionaryColumn):
+        return convert(values)
+    converted = convert(values.distinct)
+    return (
+        converted[values.indices]
+        if hasattr(converted, "dtype")
+        else DictionaryColumn(converted, values.indices)
+    )
 
 
 def types_of(values: Sequence[Any]) -> set[type]:
     """The distinct types in a column, so that callers can choose a fast path for all of it."""
-    return set(map(type, values[:1] if isinstance(values, MissingColumn) else values))
+    if not isinstance(values, TypedColumn):
+        return set(map(type, values.distinct if isinstance(values, DictionaryColumn) else values))
+    if values.types is None:
+        values.types = set(map(type, values))
+    return values.types
 
 
 def is_too_deep(value: Any) -> bool:
@@ -54,49 +97,3 @@ def map_catching(
             results.append(default)
         else:
             return results, failures
-
-
-def follow_path(top_level: Fields, path: str) -> Sequence[Any]:
-    """The column at a dotted path. It falls back on a flat key like "a.b", as log shippers write them."""
-    flat = top_level(path)
-    first, *rest = path.split(".")
-    if not rest:
-        return flat
-    found = [_descend(value, rest, 1) for value in top_level(first)]
-    return [dotted if value is _MISSING else value for value, dotted in zip(found, flat, strict=True)]
-
-
-def _descend(value: Any, keys: list[str], depth: int) -> Any:
-    for index, key in enumerate(keys):
-        if type(value) is str and value[:1] in ("{", "["):  # JSON inside a text, as from a database's column
-            with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
-                value = msgspec.json.decode(value)
-        if isinstance(value, dict):
-            value = value.get(key, _MISSING)
-        elif isinstance(value, list | tuple):
-            return _collect(value, keys[index:], depth + index)
-        else:
-            return _MISSING
-    return value
-
-
-def _collect(elements: Sequence[Any], keys: list[str], depth: int) -> Any:
-    """The field's values in all elements, flattened. It is missing only if every element lacks it."""
-    if depth >= MAX_NESTING:
-        return _nested_past_limit()
-    values: list[Any] = []
-    found = not elements
-    for element in elements:
-        value = _descend(element, keys, depth + 1)
-        if value is not _MISSING:
-            found = True
-            values += value if isinstance(value, list) else (value,)
-    return values if found else _MISSING
-
-
-def _nested_past_limit() -> list[Any]:
-    """A placeholder for a value too deep to follow, which `is_too_deep` rejects even after flattening."""
-    nested: list[Any] = []
-    for _ in range(2 * MAX_NESTING + 1):
-        nested = [nested]
-    return nested

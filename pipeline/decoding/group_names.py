@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from patternstream.pipeline.decoding.dictionary_encoding import IGNORED, SCALAR, encode_rows
-from patternstream.pipeline.decoding.fields import types_of
+from patternstream.pipeline.decoding.fields import by_value, types_of
 from patternstream.pipeline.jit import Bools, Ints
 from patternstream.pipeline.records.columns import NO_GROUP
 from patternstream.pipeline.records.vocabulary import Vocabulary
@@ -20,7 +20,7 @@ from patternstream.pipeline.settings.conditions import as_text
 
 def group_codes(columns: Sequence[Sequence[Any]], wanted: Bools, groups: Vocabulary) -> Ints:
     """NO_GROUP where a row is not wanted, or has a list, an object or too long a text for a value."""
-    texts = list(map(_texts, columns))
+    texts = [by_value(_texts, column) for column in columns]
     names = texts[0] if len(texts) == 1 else list(map(cache(_joined), zip(*texts, strict=True)))
     starts, codes, _ = encode_rows(names, np.where(wanted, SCALAR, IGNORED).astype(np.uint8), groups)
     if len(codes) == len(wanted):

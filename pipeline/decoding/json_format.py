@@ -4,14 +4,16 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from operator import attrgetter
+from itertools import repeat
+from operator import itemgetter
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
 from patternstream.pipeline.decoding.deserializer import Rows
-from patternstream.pipeline.decoding.fields import follow_path, map_catching
+from patternstream.pipeline.decoding.fields import TypedColumn, map_catching
+from patternstream.pipeline.decoding.paths import Projection, field_getter, follow_path, projection_of
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.limits import MAX_ARRAY_BYTES, MAX_ARRAY_RECORDS, MAX_RECORD_BYTES
 
@@ -23,18 +25,25 @@ _NAN = re.compile(rb"[:,\[]\s*-?(NaN|Infinity)\s*[,\]}]")
 _Array = Annotated[list[msgspec.Raw], msgspec.Meta(max_length=MAX_ARRAY_RECORDS)]
 
 
+def _struct_for(projection: Projection, missing: Any) -> Any:
+    """Where an object is expected, any other value is let through, so that the record rules judge it."""
+    fields = []
+    for number, inner in enumerate(projection.values()):
+        kind: Any = Any
+        if inner is not None:
+            element = _struct_for(inner, msgspec.UNSET) | str | int | float | bool | None
+            kind = element | list[element | list[Any]]  # type: ignore[valid-type]
+        fields.append((f"field{number}", kind, missing))
+    names = {name: key for (name, _, _), key in zip(fields, projection, strict=True)}
+    return msgspec.defstruct("Record", fields, rename=names, gc=False)
+
+
 class JsonDeserializer:
     """A `Deserializer` that builds objects only for the fields on `paths`. msgspec skips the others."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        keys = {key for path in paths for key in (path, path.split(".")[0])}
-        self._attributes = {key: f"field{number}" for number, key in enumerate(sorted(keys))}
-        record: Any = msgspec.defstruct(
-            "Record",
-            [(attribute, Any, None) for attribute in self._attributes.values()],
-            rename={attribute: key for key, attribute in self._attributes.items()},
-            gc=False,
-        )
+        record: Any = _struct_for(projection_of(paths), None)
+        self._record = record
         self._empty_record = record()
         self._decode_record = msgspec.json.Decoder(record).decode
         self._decode_message = msgspec.json.Decoder(record | _Array).decode
@@ -49,7 +58,7 @@ class JsonDeserializer:
             rows, faults, sources = self._flatten_arrays(rows, faults, messages)
 
         def top_level(key: str) -> list[Any]:
-            return list(map(attrgetter(self._attributes[key]), rows))
+            return TypedColumn(map(field_getter(self._record, key), rows))
 
         return Rows(partial(follow_path, top_level), message, array_index, sources, faults)
 
@@ -72,11 +81,19 @@ class JsonDeserializer:
                 if len(source) > MAX_RECORD_BYTES and (reason := _size_fault(source, allow_arrays))
             }
             sources = [b"{}" if row in too_large else source for row, source in enumerate(sources)]
-        rows, failures = map_catching(decode, sources, _ERRORS, self._empty_record)
+        payloads = sources
+        if (
+            allow_arrays
+            and sources
+            and sources[0][:1] == b"\0"
+            and all(map(bytes.startswith, sources, repeat(b"\0")))
+        ):
+            payloads = list(map(itemgetter(slice(_REGISTRY_PREFIX_BYTES, None)), sources))
+        rows, failures = map_catching(decode, payloads, _ERRORS, self._empty_record)
         faults = {}
         for row, error in failures.items():
             source = bytes(sources[row])
-            if len(payload := _without_prefix(source)) < len(source):
+            if payloads is sources and len(payload := _without_prefix(source)) < len(source):
                 try:
                     rows[row] = decode(payload)
                     continue

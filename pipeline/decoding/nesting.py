@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from patternstream.pipeline.decoding.fields import Fields, follow_path
+from patternstream.pipeline.decoding.fields import Fields
+from patternstream.pipeline.decoding.paths import follow_path
 from patternstream.pipeline.decoding.times import MISSING, UNREADABLE
 from patternstream.pipeline.jit import Floats
 from patternstream.pipeline.limits import MAX_RECORD_BYTES

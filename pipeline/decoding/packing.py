@@ -14,8 +14,8 @@ import msgspec
 import numpy as np
 
 from patternstream.pipeline.decoding.dictionary_encoding import IGNORED, ITEMS, SCALAR, SEQUENCE, encode_rows
-from patternstream.pipeline.decoding.fields import Fields, MissingColumn, is_too_deep, types_of
-from patternstream.pipeline.decoding.filtering import as_compared, evaluate
+from patternstream.pipeline.decoding.fields import Fields, MissingColumn, by_value, is_too_deep, types_of
+from patternstream.pipeline.decoding.filtering import evaluate
 from patternstream.pipeline.decoding.group_names import group_codes
 from patternstream.pipeline.decoding.hash_sampling import is_sampled
 from patternstream.pipeline.decoding.nesting import as_sequences, split_items, step_fields
@@ -131,11 +131,7 @@ def validate_rows(
     if settings.steps:
         values, whole, times = _with_steps(fields(settings.steps), values, whole, times, settings)
     tested = [plain[path] if path in plain else fields(path) for path in settings.tested_fields]
-    compared = [
-        as_compared(condition, column, settings)
-        for condition, column in zip(settings.conditions, tested, strict=False)
-    ]
-    wanted, untested = evaluate(settings.conditions, compared, len(values))
+    wanted, untested = evaluate(settings.conditions, tested, len(values), settings)
     shapes = np.where(wanted, np.where(whole, SEQUENCE, ITEMS), IGNORED).astype(np.uint8)
     starts, items, faults = encode_rows(values, shapes, dictionary.items, settings.excluded)
     for row in np.flatnonzero(faults == Reason.NESTED_ITEM).tolist():
@@ -172,8 +168,7 @@ def _order(
         return order_of(list(map(fields, settings.order_fields)))
     if settings.order_is_arrival:
         return ARRIVAL, False
-    nanoseconds = nanoseconds_of(times) if settings.is_sequential else None
-    return 0 if nanoseconds is None else nanoseconds, False
+    return by_value(nanoseconds_of, times) if settings.is_sequential else 0, False
 
 
 def _with_steps(
@@ -200,7 +195,11 @@ def _with_steps(
 
 def _items(fields: Fields, settings: StreamSettings) -> Sequence[Any]:
     paths, separator = settings.item_fields, settings.splits_at
-    column = (lambda path: split_items(fields(path), separator)) if separator else fields
+    column = (
+        (lambda path: by_value(partial(split_items, separator=separator), fields(path)))
+        if separator
+        else fields
+    )
     return column(paths[0]) if len(paths) == 1 else _named_items(column, paths)
 
 

@@ -1,6 +1,7 @@
 """Protobuf messages, read by their descriptors."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import cache
 from typing import Any
@@ -17,11 +18,13 @@ from patternstream.pipeline.decoding.fitting import (
     as_record,
     as_scalar,
 )
+from patternstream.pipeline.decoding.paths import Projection
 from patternstream.pipeline.errors import SchemaError
 from patternstream.pipeline.settings import StreamSettings
 
 # Timestamps, durations, wrappers and structs have a plain form in JSON. An Any may have none.
 _WELL_KNOWN, _ANY = "google.protobuf.", "google.protobuf.Any"
+_TIMESTAMP, _EPOCH = "google.protobuf.Timestamp", datetime.fromtimestamp(0, UTC)
 _INTEGERS = (
     FieldDescriptor.CPPTYPE_INT32,
     FieldDescriptor.CPPTYPE_INT64,
@@ -38,6 +41,7 @@ class ProtobufCodec:
         """
         pool, self._has_indexes = descriptor_pool.DescriptorPool(), has_indexes
         self._types: dict[tuple[int, ...], Any] = {}
+        self._readers: dict[Any, tuple[Projection | None, _Read, _Read]] = {}  # by descriptor
         every: list[Any] = []
         try:
             for file in files:
@@ -55,12 +59,15 @@ class ProtobufCodec:
             )
         self._type, self._class_of = chosen[0], cache(message_factory.GetMessageClass)
 
-    def read(self, payload: bytes, keys: Collection[str] | None) -> Any:
+    def read(self, payload: bytes, projection: Projection | None) -> Any:
         descriptor, start = self._type, 0
         if self._has_indexes:
-            indexes, start = _read_indexes(payload)
+            indexes, start = ((0,), 1) if payload[0] == 0 else _read_indexes(payload)
             descriptor = self._types[indexes]
-        return _plain(self._class_of(descriptor).FromString(payload[start:]), keys)
+        if (known := self._readers.get(descriptor)) is None or known[0] is not projection:
+            parse = self._class_of(descriptor).FromString
+            known = self._readers[descriptor] = projection, parse, _reader(descriptor, projection)
+        return known[2](known[1](payload[start:]))
 
     def write(self, document: dict[str, Any], settings: StreamSettings) -> bytes:
         message = self._class_of(self._type)()
@@ -118,33 +125,53 @@ def _is_map(field: Any) -> bool:
     return bool(field.message_type and field.message_type.GetOptions().map_entry)
 
 
-def _plain(message: Any, keys: Collection[str] | None = None) -> Any:
-    """As JSON would hold it. A field that cannot tell unset from zero has its zero."""
-    if _is_well_known(message.DESCRIPTOR):
-        return json_format.MessageToDict(message)
-    if message.DESCRIPTOR.full_name == "confluent.type.Decimal":
-        return Decimal(f"{int.from_bytes(message.value, signed=True)}e{-message.scale}")
-    fields: dict[str, Any] = {}
-    for field in message.DESCRIPTOR.fields:
-        if (keys and field.name not in keys) or (field.has_presence and not message.HasField(field.name)):
-            continue
-        value = getattr(message, field.name)
-        if _is_map(field):
-            inner = field.message_type.fields_by_name["value"]
-            fields[field.name] = {str(key): _plain_value(each, inner) for key, each in value.items()}
-        else:
-            fields[field.name] = (
-                [_plain_value(each, field) for each in value]
-                if field.is_repeated
-                else _plain_value(value, field)
+_Read = Callable[[Any], Any]
+
+
+def _reader(descriptor: Any, projection: Projection | None) -> _Read:
+    """Turns a message into what JSON would hold. A field that cannot tell unset from zero has its zero."""
+    if _is_well_known(descriptor):
+        return _time_of if descriptor.full_name == _TIMESTAMP else json_format.MessageToDict
+    if descriptor.full_name == "confluent.type.Decimal":
+        return lambda message: Decimal(f"{int.from_bytes(message.value, signed=True)}e{-message.scale}")
+    fields: list[tuple[str, bool, _Read | None]] = []
+
+    def read(message: Any) -> dict[str, Any]:
+        if not fields:  # only now, since a message may hold its own type
+            fields.extend(
+                (field.name, field.has_presence, _field_reader(field, projection and projection[field.name]))
+                for field in descriptor.fields
+                if projection is None or field.name in projection
             )
-    return fields
+        found = {}
+        for name, has_presence, convert in fields:
+            if not has_presence or message.HasField(name):
+                found[name] = convert(getattr(message, name)) if convert else getattr(message, name)
+        return found
+
+    return read
 
 
-def _plain_value(value: Any, field: Any) -> Any:
-    if field.enum_type and (named := field.enum_type.values_by_number.get(value)):
-        return named.name
-    return _plain(value) if field.message_type else value
+def _field_reader(field: Any, projection: Projection | None) -> _Read | None:
+    """None for a value that is plain already."""
+    if _is_map(field):
+        inner = _field_reader(field.message_type.fields_by_name["value"], None) or (lambda same: same)
+        return lambda value: {str(key): inner(each) for key, each in value.items()}
+    convert: _Read | None = None
+    if field.enum_type:
+        names = {number: value.name for number, value in field.enum_type.values_by_number.items()}
+        convert = lambda number: names.get(number, number)  # noqa: E731
+    elif field.message_type:
+        convert = _reader(field.message_type, projection)
+    if not field.is_repeated:
+        return convert
+    return (lambda values: list(map(convert, values))) if convert else list
+
+
+def _time_of(timestamp: Any) -> Any:
+    """Protobuf's own conversion is slow, and is needed only for nanoseconds."""
+    microseconds, rest = divmod(timestamp.nanos, 1000)
+    return timestamp.ToJsonString() if rest else _EPOCH + timedelta(0, timestamp.seconds, microseconds)
 
 
 def _fit(value: Any, descriptor: Any, name: str, settings: StreamSettings) -> dict[str, Any]:

@@ -4,13 +4,15 @@ Each becomes JSON, with only the fields that are needed. So paths, rules and rep
 data in JSON, whatever the format.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from typing import Any, Protocol
 
 import msgspec
 
 from patternstream.pipeline.decoding.deserializer import Rows
 from patternstream.pipeline.decoding.json_format import JsonDeserializer
+from patternstream.pipeline.decoding.paths import Projection, projection_of
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.limits import MAX_RECORD_BYTES
 from patternstream.pipeline.settings import StreamSettings
@@ -27,8 +29,8 @@ class Writer(Protocol):
 
 
 class Codec(Writer, Protocol):
-    def read(self, payload: bytes, keys: Collection[str] | None) -> Any:
-        """Plain Python values. It may leave out top-level fields other than `keys`. Raises on bad input."""
+    def read(self, payload: bytes, projection: Projection | None) -> Any:
+        """Plain Python values. It may leave out what `projection` does not name. Raises on bad input."""
 
 
 # For a prefix: its codec, None if what follows is JSON, or why it has neither.
@@ -53,14 +55,19 @@ class SchemaDeserializer:
 
     def __init__(self, paths: Sequence[str], find_codec: FindCodec | None, fixed: Codec | None) -> None:
         self._json, self._find_codec, self._fixed = JsonDeserializer(paths), find_codec, fixed
-        self._keys = {path.split(".")[0] for path in paths}
+        self._projection = projection_of(paths)
 
     def deserialize(self, messages: Sequence[bytes]) -> Rows:
-        documents = [self._as_json(message, self._fixed, self._keys) for message in messages]
-        rows = self._json.deserialize([b"{}" if isinstance(each, Reason) else each for each in documents])
+        documents = self._all_as_json(messages)
+        if documents is messages:
+            return self._json.deserialize(messages)
+        reasons = (
+            {} if set(map(type, documents)) == {bytes} else dict(filter(_is_fault, enumerate(documents)))
+        )
+        rows = self._json.deserialize([b"{}" if n in reasons else each for n, each in enumerate(documents)])
         numbers = rows.message.tolist()
         faults = {
-            row: fault for row, number in enumerate(numbers) if isinstance(fault := documents[number], Reason)
+            row: reasons[number] for row, number in enumerate(numbers if reasons else ()) if number in reasons
         }
         # A dead letter has the message as it came, unless that is a JSON array of records.
         sources = [
@@ -69,30 +76,49 @@ class SchemaDeserializer:
         ]
         return rows._replace(sources=sources, faults=rows.faults | faults)
 
+    def _all_as_json(self, messages: Sequence[bytes]) -> Sequence[Any]:
+        """A block mostly has one schema, which is then looked up once."""
+        prefix = self._prefix_of(messages[0]) if messages and not self._fixed else b""
+        if not (self._fixed or (prefix and all(map(bytes.startswith, messages, repeat(prefix))))):
+            return [self._as_json(message, None, self._projection) for message in messages]
+        codec = self._fixed or self._codec_for(prefix)
+        if codec is None and len(prefix) == PREFIX_BYTES[b"\0"]:
+            return messages  # the JSON deserializer takes such a prefix off
+        return [_converted(message[len(prefix) :], codec, self._projection) for message in messages]
+
     def list_fields(self, source: bytes) -> Iterable[str]:
         document = self._as_json(source, self._fixed, None)
         return () if isinstance(document, Reason) else self._json.list_fields(document)
 
     def read_key(self, key: bytes) -> bytes:
         """A key that only begins like a prefix, such as a binary integer, is left as it is."""
-        document = self._as_json(key, None, None)
-        return key if document is key or isinstance(document, Reason) else key_text(document, key)
+        document = self._as_json(key, None, None) if self._prefix_of(key) else Reason.NOT_JSON
+        return key if isinstance(document, Reason) else key_text(document, key)
 
-    def _as_json(self, message: bytes, fixed: Codec | None, keys: Collection[str] | None) -> bytes | Reason:
-        codec: Codec | Reason | None = fixed
-        if (
-            fixed is None
-            and self._find_codec
-            and len(message) >= (size := PREFIX_BYTES.get(message[:1], 0)) > 0
-        ):
-            codec, message = self._find_codec(message[:size]), message[size:]
-        if codec is None or isinstance(codec, Reason):
-            return codec or message
-        if len(message) > MAX_RECORD_BYTES:
-            return Reason.TOO_LARGE
-        try:
-            return _to_json(codec.read(message, keys))
-        except RecursionError:
-            return Reason.TOO_DEEP
-        except Exception:  # on damaged input, the libraries raise errors of every class
-            return Reason.NOT_AS_SCHEMA
+    def _prefix_of(self, message: bytes) -> bytes:
+        size = PREFIX_BYTES.get(message[:1], 0) if self._find_codec else 0
+        return message[:size] if len(message) >= size else b""
+
+    def _codec_for(self, prefix: bytes) -> Codec | Reason | None:
+        return self._find_codec(prefix) if prefix and self._find_codec else None
+
+    def _as_json(self, message: bytes, fixed: Codec | None, projection: Projection | None) -> bytes | Reason:
+        prefix = b"" if fixed else self._prefix_of(message)
+        return _converted(message[len(prefix) :], fixed or self._codec_for(prefix), projection)
+
+
+def _is_fault(numbered: tuple[int, Any]) -> bool:
+    return isinstance(numbered[1], Reason)
+
+
+def _converted(payload: bytes, codec: Codec | Reason | None, projection: Projection | None) -> bytes | Reason:
+    if codec is None or isinstance(codec, Reason):
+        return codec or payload
+    if len(payload) > MAX_RECORD_BYTES:
+        return Reason.TOO_LARGE
+    try:
+        return _to_json(codec.read(payload, projection))
+    except RecursionError:
+        return Reason.TOO_DEEP
+    except Exception:  # on damaged input, the libraries raise errors of every class
+        return Reason.NOT_AS_SCHEMA

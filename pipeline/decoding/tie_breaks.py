@@ -31,12 +31,12 @@ def order_of(columns: list[Sequence[Any]]) -> tuple[Longs, Bools]:
     return (np.where(fits, numbers, 0).astype(np.int64) << shifts).sum(axis=0), ~fits.all(axis=0)
 
 
-def nanoseconds_of(times: Sequence[Any]) -> Longs | None:
-    """What each time has beyond its microseconds; None if there is plainly nothing."""
+def nanoseconds_of(times: Sequence[Any]) -> Longs:
+    """What each time has beyond its microseconds."""
     types = types_of(times)
     if not types & {int, str} or (types == {int} and max(times) < _FIRST_EPOCH):
-        return None
+        return np.zeros(len(times), np.int64)
     if types == {str} and max(map(len, times)) < _SHORTEST_ISO and not any(map(str.isdigit, times)):
-        return None
+        return np.zeros(len(times), np.int64)
     found = (_NANOSECOND_DIGITS.search(str(time)) if isinstance(time, int | str) else None for time in times)
     return np.array([int((match[1] or match[2]).ljust(3, "0")) if match else 0 for match in found], np.int64)

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from itertools import repeat
-from operator import contains
+from operator import attrgetter, contains, sub
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -43,13 +44,13 @@ def parse_times(values: Sequence[Any], settings: StreamSettings) -> Floats:
             rows = [row for row, value in enumerate(values) if type(value) is value_type]
             times[rows] = parse_times([values[row] for row in rows], settings)
         return times
-    value_type = types.pop() if types else type(None)
+    value_type = next(iter(types), type(None))
     if value_type is type(None):
         return np.full(len(values), MISSING)
     if value_type is dict:  # as MongoDB exports a time
         return parse_times([_mongo_time(value) for value in values], settings)
     if issubclass(value_type, str) or (value_type is int and settings.time_format):
-        times = _from_texts(list(map(str.strip, map(str, values))), settings)
+        times = _from_texts(list(map(str.strip, values if value_type is str else map(str, values))), settings)
     elif value_type is not bool and issubclass(value_type, int | float | np.integer | np.floating):
         times = _from_numbers(values, settings)
     elif issubclass(value_type, date | np.datetime64):
@@ -60,14 +61,37 @@ def parse_times(values: Sequence[Any], settings: StreamSettings) -> Floats:
     return times.round()
 
 
+def _microseconds(moments: list[datetime], zone: tzinfo) -> Floats:
+    """Since 1970. A moment with no offset is in `zone`."""
+    zones = set(map(type, map(attrgetter("tzinfo"), moments)))
+    if NoneType not in zones:
+        elapsed = list(map(sub, moments, repeat(_EPOCH), strict=False))
+    elif len(zones) == 1:
+        on_the_wall = map(sub, moments, repeat(_EPOCH.replace(tzinfo=None)), strict=False)
+        elapsed = list(map(sub, on_the_wall, map(zone.utcoffset, moments), strict=True))
+    else:
+        elapsed = [each.replace(tzinfo=each.tzinfo or zone) - _EPOCH for each in moments]
+    # `total_seconds` would take twice as long as all the rest.
+    days, seconds, rest = (
+        np.fromiter(map(attrgetter(part), elapsed), np.int64, len(elapsed))
+        for part in ("days", "seconds", "microseconds")
+    )
+    return ((days * 86_400 + seconds) * 10**6 + rest).astype(np.float64)
+
+
 def _mongo_time(value: dict[str, Any]) -> Any:
     inner = value.get("$date", ())
     return str(inner.get("$numberLong")) if isinstance(inner, dict) else () if inner is None else inner
 
 
 def _from_numbers(values: Sequence[Any], settings: StreamSettings) -> Floats:
-    floats = map_catching(float, values, (OverflowError,), UNREADABLE)[0]
-    numbers: Floats = np.fromiter(floats, np.float64, len(floats)).clip(-1e30, 1e30)
+    try:
+        numbers: Floats = np.array(values, np.int64 if types_of(values) == {int} else np.float64).astype(
+            np.float64
+        )
+    except OverflowError:
+        numbers = np.array(map_catching(float, values, (OverflowError,), UNREADABLE)[0])
+    numbers = numbers.clip(-1e30, 1e30)
     units = np.full(
         len(numbers), settings.time_unit_us or _UNITS_US[np.searchsorted(_NEXT_UNIT_FROM, numbers, "right")]
     )
@@ -110,8 +134,6 @@ def _from_iso_or_epoch(texts: list[str], settings: StreamSettings) -> Floats:
 
 def _parse_with(texts: list[str], parse: Callable[[str], datetime], settings: StreamSettings) -> Floats:
     parsed, failures = map_catching(parse, texts, (ValueError, re.error), _EPOCH)
-    zone = settings.zone
-    aware = [m if m.tzinfo else datetime.combine(m, m.time(), zone) for m in parsed]
-    times = np.fromiter(map(datetime.timestamp, aware), np.float64, len(aware)) * 1e6
+    times = _microseconds(parsed, settings.zone)
     times[list(failures)] = UNREADABLE
     return times

@@ -14,6 +14,7 @@ from patternstream.pipeline.records.ragged import Ragged, prefetch_row
 Names = tuple[str, ...]  # an itemset, in order
 
 QUOTING_BYTES = 3  # two quotes and a comma
+_ROWS_A_RUN = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +74,16 @@ class ItemsetTable:
         return rows
 
     def name_lists(self) -> list[list[str]]:
-        return self.items.split(np.array(self.names, dtype=object)[self.items.flat].tolist())
+        flat, sizes = np.array(self.names, dtype=object)[self.items.flat], self.items.sizes
+        firsts = np.flatnonzero(sizes[1:] != sizes[:-1]) + 1
+        if _ROWS_A_RUN * (len(firsts) + 1) > len(sizes):
+            return self.items.split(flat.tolist())
+        # A long list has runs of one size, each of which numpy turns into lists at once.
+        runs = np.split(flat, self.items.starts[firsts] - self.items.starts[0])
+        rows: list[list[str]] = []
+        for run, size in zip(runs, sizes[[0, *firsts]].tolist(), strict=True):
+            rows += run.reshape(-1, size).tolist()
+        return rows
 
 
 class Listing:

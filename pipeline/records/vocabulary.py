@@ -63,6 +63,12 @@ class Vocabulary:
         """The bytes of the longest text."""
         return int(self.table.length[: self.code_limit].max(initial=0))
 
+    def reader(self) -> Vocabulary:
+        """For another thread, to read the texts of the codes now in use. Only a new table frees a code."""
+        reader = Vocabulary()
+        reader.table = self.table
+        return reader
+
     def scratch(self) -> Ints:
         """A zero for each code, and a last one for -1. Leave it so, as it is used again."""
         if len(self._scratch) <= self.code_limit:

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, NamedTuple
 
 from patternstream.pipeline.errors import SettingsError
@@ -57,6 +57,10 @@ def _as_time(text: str, zone: tzinfo) -> datetime | None:
     return moment and moment.replace(tzinfo=moment.tzinfo or zone)
 
 
+def _microseconds(moment: datetime) -> int:
+    return (moment - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+
+
 class Condition(NamedTuple):
     """A comparison of one field with a constant. `number` is set if the constant is numeric and unquoted."""
 
@@ -70,6 +74,17 @@ class Condition(NamedTuple):
     @property
     def is_temporal(self) -> bool:
         return _as_time(self.text, self.zone) is not None or any(each.is_temporal for each in self.members)
+
+    def holds_at(self, times: Any) -> Any:
+        """For a time in microseconds since 1970, or an array of them. Each constant must be a time."""
+        if self.members:
+            return self.compare(sum(member.holds_at(times) for member in self.members) > 0, True)
+        constant = _as_time(self.text, self.zone)
+        assert constant
+        is_day = len(self.text) == len("2000-01-01")  # with all its moments
+        first = _microseconds(constant)
+        end = _microseconds(constant + timedelta(days=1)) if is_day else first + 1
+        return self.compare(1 * (times >= end) - 1 * (times < first), 0)
 
     def holds(self, value: object) -> bool | None:
         """Numbers compare as numbers, times as times, and all else as text.
@@ -88,9 +103,7 @@ class Condition(NamedTuple):
         if self.number is not None and (number := _as_number(text.strip())) is not None:
             return self.compare(number, self.number)
         if (constant := _as_time(self.text, self.zone)) and (moment := _as_time(text, self.zone)):
-            if len(self.text) == len("2000-01-01"):  # a day, with all its moments
-                return self.compare(moment.astimezone(self.zone).date(), constant.date())
-            return self.compare(moment, constant)
+            return bool(self.holds_at(_microseconds(moment)))
         if self.compare not in (operator.eq, operator.ne):
             if value is None or value != value or (value == "" and self.number is not None):
                 return False  # a missing value is in no order

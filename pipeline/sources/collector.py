@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace as with_settings
 
-from patternstream.pipeline.decoding.fields import MissingColumn
+from patternstream.pipeline.decoding.fields import MissingColumn, by_value
 from patternstream.pipeline.decoding.packing import SEQUENCE_FIELD, ValidatedRows, time_column, validate_rows
 from patternstream.pipeline.decoding.reasons import Reason, Rejection
 from patternstream.pipeline.decoding.times import MISSING, parse_times
@@ -141,7 +141,7 @@ class Collector:
         timed = settings.time_fields != ROW_TIME and all(name in columns for name in settings.time_fields)
         times = np.full(size, MISSING)
         if timed:
-            times = self._encode_times(time_column(fields, settings.time_fields))
+            times = by_value(self._encode_times, time_column(fields, settings.time_fields))
         block = validate_rows(
             fields, settings, self.dictionary, times=times, allow_missing_items=True, plain=plain
         )

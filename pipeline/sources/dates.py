@@ -10,6 +10,7 @@ import numpy as np
 from dateutil import parser, tz
 from msgspec.structs import replace
 
+from patternstream.pipeline.decoding.fields import types_of
 from patternstream.pipeline.decoding.times import UNREADABLE, parse_times
 from patternstream.pipeline.errors import InputError
 from patternstream.pipeline.jit import Floats
@@ -25,7 +26,10 @@ _LONGEST_TEXT = 100
 def parse_date_column(values: Sequence[Any], settings: StreamSettings) -> Floats:
     """As `parse_times`, plus local formats. Give the whole column, which shows if day or month is first."""
     times = parse_times(values, settings)
-    digits = [str(value) for value in values if isinstance(value, int | str) and str(value).isdecimal()]
+    texts = (
+        values if types_of(values) == {str} else [str(each) for each in values if isinstance(each, int | str)]
+    )
+    digits = list(filter(str.isdecimal, texts))
     if len(digits) > 1 and 8 in map(len, digits) and not (settings.time_unit or settings.time_format):
         # Some numbers of eight digits look like dates. They are so only if most of the column's do.
         as_dates = parse_times([text if len(text) == 8 else "?" for text in digits], settings)

@@ -19,7 +19,7 @@ from patternstream.pipeline.sources.text import Text
 # In order of preference on a tie. The comma is last, as the likeliest to be part of an item.
 SEPARATORS = "\t;|,"
 _LINES_SEARCHED = 20_000
-_BLOCK_ROWS = 4000  # few enough that their Python objects stay in the CPU cache
+_BLOCK_ROWS = ROWS_SAMPLED  # few enough that their Python objects stay in the CPU cache
 
 
 def read_delimited(text: Text, collector: Collector, asked: str | None) -> Iterator[None]:

@@ -1,14 +1,16 @@
 """pandas and polars frames, through narwhals, so that neither is required."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from patternstream.pipeline.decoding.fields import follow_path
+from patternstream.pipeline.decoding.fields import DictionaryColumn, by_value
 from patternstream.pipeline.decoding.packing import SEQUENCE_FIELD, field_paths
+from patternstream.pipeline.decoding.paths import follow_path
 from patternstream.pipeline.errors import InputError
 from patternstream.pipeline.settings.conditions import as_text
 from patternstream.pipeline.sources.collector import Collector
@@ -36,7 +38,7 @@ def add_frame(
     if not len(frame):
         return
     if _is_nested(frame, collector):
-        columns = {
+        columns: dict[str, Sequence[Any]] = {
             name: _values(frame[name])
             for name in header
             if any(path.split(".")[0] == name or path == name for path in field_paths(settings))
@@ -69,12 +71,12 @@ def add_frame(
     else:
         names = [str(number + 1) for number in range(len(header))] if layout.is_by_number else header
         columns = {
-            name: _values(frame[header[index]])
+            name: _column(frame[header[index]])
             for name, index in locate_columns(names, layout.settings, source).items()
         }
         tested = {each.field: columns[each.field] for each in settings.conditions}
         read = {
-            key: TestedColumn(key, settings, partial(_texts_in, values), "").read(values)
+            key: by_value(TestedColumn(key, settings, partial(_texts_in, values), "").read, values)
             for key, values in tested.items()
         }
         collector.add_table(columns, lines, read)
@@ -145,7 +147,7 @@ def _add_one_hot(frame: Any, layout: Layout, collector: Collector, first: int, s
         pass
 
 
-def _texts_in(values: list[Any]) -> set[str]:
+def _texts_in(values: Sequence[Any]) -> set[str]:
     return {value for value in values if isinstance(value, str)}
 
 
@@ -155,6 +157,36 @@ def _as_texts(frame: Any) -> list[list[str]]:
         for series in frame.iter_columns()
     )
     return list(map(list, zip(*columns, strict=True)))
+
+
+def _column(series: Any) -> Sequence[Any]:
+    """The frame's own library finds the distinct values, so that only those become Python objects."""
+    dtype, native = series.dtype, series.to_native()
+    if not (
+        dtype.is_numeric() or dtype.is_temporal() or dtype in (nw.String, nw.Categorical, nw.Enum, nw.Boolean)
+    ):
+        return _values(series)
+    if (
+        dtype.is_integer()
+        and not series.null_count()
+        and ((numbers := series.to_numpy())[1:] >= numbers[:-1]).all()
+    ):
+        is_first = np.append(True, numbers[1:] != numbers[:-1])  # sorted, as ids often are
+        return DictionaryColumn(numbers[is_first].tolist(), is_first.cumsum() - 1)
+    if series.implementation.is_polars():
+        distinct = series.unique()
+        indices = native.replace_strict(distinct.to_native(), np.arange(len(distinct)), return_dtype=int)
+        return DictionaryColumn(_values(distinct), indices.to_numpy())
+    if not series.implementation.is_pandas():
+        return _values(series)
+    try:
+        indices, found = native.factorize()
+    except TypeError:  # an object column whose first cells are text, and some later ones lists
+        return _values(series)
+    values = _values(nw.from_native(found.to_series().reset_index(drop=True), series_only=True))
+    if indices.min() < 0:  # pandas' index for a missing value
+        values, indices = [*values, None], indices % (len(values) + 1)
+    return DictionaryColumn(values, indices)
 
 
 def _values(series: Any) -> list[Any]:

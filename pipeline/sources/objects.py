@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from patternstream.pipeline.decoding.fields import follow_path
 from patternstream.pipeline.decoding.packing import validate_rows
+from patternstream.pipeline.decoding.paths import follow_path
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.errors import InputError
 from patternstream.pipeline.jit import Longs

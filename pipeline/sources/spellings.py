@@ -13,7 +13,7 @@ from patternstream.pipeline.errors import InputError
 from patternstream.pipeline.settings import StreamSettings
 from patternstream.pipeline.sources.dates import parse_date_column
 
-_PLAIN = re.compile(r"[+-]?(?!\d{1,3}\.\d{3}$)\d*\.?\d*([eE][+-]?\d+)?|\d{4}-\d\d-\d\d.*")
+_PLAIN = re.compile(r"\d{4}-\d\d-\d\d.*|[+-]?(?!\d{1,3}\.\d{3}$)\d*\.?\d*([eE][+-]?\d+)?")
 _ORNAMENTS = re.compile(r"[\s'’$€£¥₹]|(?<![A-Za-z])(?:USD|EUR|GBP|CHF)(?![A-Za-z])")
 _STYLES = {
     ".": re.compile(r"[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?"),
@@ -45,7 +45,7 @@ class TestedColumn:
             return values
         if self._numeric and bool in types_of(values):  # as pandas compares them
             values = [int(value) if isinstance(value, bool) else value for value in values]
-        if all(_PLAIN.fullmatch(text) for text in {value for value in values if isinstance(value, str)}):
+        if all(map(_PLAIN.fullmatch, [value for value in values if isinstance(value, str)])):
             return values
         plain = self._plain
         return [plain.get(value, value) if isinstance(value, str) else value for value in values]

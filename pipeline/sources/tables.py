@@ -1,12 +1,15 @@
 """Rows of text cells as records, in any layout. CSV files and workbooks both come this way."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
+from patternstream.pipeline.decoding.fields import DictionaryColumn, by_value
 from patternstream.pipeline.decoding.nesting import split_items
 from patternstream.pipeline.decoding.reasons import Reason, Rejection
 from patternstream.pipeline.errors import InputError
@@ -18,6 +21,7 @@ from patternstream.pipeline.sources.one_hot import is_present as is_cell_present
 from patternstream.pipeline.sources.spellings import TestedColumn
 
 ROWS_SEARCHED, ROWS_SAMPLED = 50, 1000
+_BATCH_ROWS = 100_000
 
 Rows = list[list[str]]
 # Gives all of a table's rows afresh, in blocks, with the line on which each starts.
@@ -127,29 +131,64 @@ def _add_records(
         for key in {each.field for each in settings.conditions}
     }
     repeated = top[0] if layout.has_header else None
+    batch = _Batch(indexes)
+
+    def add_batch() -> None:
+        columns, numbers = batch.take()
+        read = {key: by_value(column.read, columns[key]) for key, column in tested.items()}
+        collector.add_table(columns, numbers, read)
+
     for rows, numbers in body():
         if set(map(len, rows)) != {len(header)} or repeated in rows:
             rows, numbers = _fit_to_header(rows, numbers, len(header), repeated, collector)
-        columns: dict[str, list[str]] = {
-            key: list(map(str.strip, map(itemgetter(index), rows))) for key, index in indexes.items()
-        }
-        has_blanks = [key for key, cells in columns.items() if not all(cells)]
-        if is_one_hot or len(has_blanks) == len(columns):
+        # A blank row has every column blank, so one column mostly shows that there is none.
+        if is_one_hot or not any(all(map(str.strip, map(itemgetter(at), rows))) for at in indexes.values()):
             kept = [row for row, cells in enumerate(rows) if any(cells) and filled_cells(cells)]
-            columns = {key: [cells[row] for row in kept] for key, cells in columns.items()}
             rows, numbers = [rows[row] for row in kept], numbers[kept]
-        values: dict[str, Sequence[str | None]] = {
-            **columns,
-            **{key: [cell or None for cell in columns[key]] for key in has_blanks},
+        batch.add(rows, numbers)
+        if is_one_hot:
+            batch.baskets.setdefault(settings.item_fields[0], []).extend(
+                _present(rows, numbers, header, layout.item_columns, name)
+            )
+        if batch.size >= _BATCH_ROWS:
+            add_batch()
+            yield
+    if batch.size:
+        add_batch()
+    yield
+
+
+class _Batch:
+    """Some blocks of a table, dictionary encoded: cells repeat, and each distinct one is read only once."""
+
+    def __init__(self, indexes: dict[str, int]) -> None:
+        self._indexes = indexes
+        self._clear()
+
+    def _clear(self) -> None:
+        self.size, self._numbers = 0, list[Longs]()
+        self.baskets: dict[str, Rows] = {}  # of a one-hot table, under the name of the items' field
+        self._codes = {key: defaultdict[str, int](count().__next__) for key in self._indexes}
+        self._indices: dict[str, list[Longs]] = {key: [] for key in self._indexes}
+
+    def add(self, rows: Rows, numbers: Longs) -> None:
+        for key, index in self._indexes.items():
+            codes = map(self._codes[key].__getitem__, map(itemgetter(index), rows))
+            self._indices[key].append(np.fromiter(codes, np.int64, len(rows)))
+        self._numbers.append(numbers)
+        self.size += len(rows)
+
+    def take(self) -> tuple[dict[str, Sequence[Any]], Longs]:
+        """The columns, with None for an empty cell, and each row's line."""
+        columns: dict[str, Sequence[Any]] = {
+            key: DictionaryColumn(
+                [cell.strip() or None for cell in codes], np.concatenate(self._indices[key])
+            )
+            for key, codes in self._codes.items()
         }
-        read = {key: column.read(values[key]) for key, column in tested.items()}
-        baskets = (
-            {settings.item_fields[0]: _present(rows, numbers, header, layout.item_columns, name)}
-            if is_one_hot
-            else {}
-        )
-        collector.add_table({**values, **baskets}, numbers, read)
-        yield
+        taken = columns | self.baskets, np.concatenate(self._numbers)
+        self._clear()
+        return taken
 
 
 def _present(rows: Rows, numbers: Longs, header: list[str], columns: Sequence[int], name: str) -> Rows:

@@ -24,7 +24,7 @@ def begin_run(stream: LoggedStream, settings: StreamSettings, deployment: str = 
         return
     assert isinstance(new, GroupedDriver)
     new.position.read, new.position.newest = old.position.read, old.position.newest
-    new.reorder_buffer.put(old.not_handed_over())
+    new.reorder_buffer.put(Records.concatenate(old.not_handed_over()))
     for group in old.groups.values():
         _carry_over(group, new.begin(group.group or "", Position()))
     new.take_stock()

@@ -1,15 +1,16 @@
 """A stream as a checkpoint, and back again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from importlib.metadata import version
 from typing import Any
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from patternstream.pipeline.errors import damaged, expect
 from patternstream.pipeline.records.columns import Records
+from patternstream.pipeline.records.vocabulary import Dictionary
 from patternstream.pipeline.settings import StreamSettings
 from patternstream.pipeline.state import checks
 from patternstream.pipeline.state.batch import Batch
@@ -32,38 +33,47 @@ def start(settings: StreamSettings, name: str, load: Load, deployment: str = "")
 
 def checkpoint(stream: LoggedStream, with_snapshot: bool, mid_entry: bool = False) -> Checkpoint:
     """A snapshot, and any checkpoint of a grouped stream, can be made only between entries."""
-    driver, snapshot = stream.driver, _snapshot(stream) if with_snapshot else None
-    if isinstance(driver, GroupedDriver):
+    if with_snapshot:
+        return capture(stream)()
+    if isinstance(driver := stream.driver, GroupedDriver):
         engines = {each.group or "": each.engine.state.snapshot() for each in driver.groups.values()}
-        return Checkpoint(driver.run, stream.next_offset, engines, snapshot)
+        return Checkpoint(driver.run, stream.next_offset, engines)
     next_end = max(driver.muted_before, driver.position.next_end or -NEVER)
     is_partial = mid_entry or driver.muted_before > (driver.position.next_end or -NEVER)
     engine = driver.engine.state.snapshot()
-    return Checkpoint(driver.run, stream.next_offset, engine, snapshot, next_end if is_partial else None)
+    return Checkpoint(driver.run, stream.next_offset, engine, None, next_end if is_partial else None)
 
 
-def _snapshot(stream: LoggedStream) -> Snapshot:
-    driver = stream.driver
-
-    def batch(parts: Iterable[Records]) -> Batch:
-        return Batch.of(Records.concatenate(list(parts)), driver.dictionary)
-
-    windows, groups = [driver] if isinstance(driver, WindowDriver) else [*driver.groups.values()], None
-    if isinstance(driver, GroupedDriver):
-        live = {each.group or "": each.position for each in windows}
-        groups = Groups(live, driver.ended, driver.forgotten_until, batch([driver.not_handed_over()]))
-    return Snapshot(
-        release=RELEASE,
-        settings=asdict(driver.settings),
-        position=driver.position,
-        sources=stream.offsets.sources,
-        spilled=stream.spilled,
-        window=batch(each.window_buffer.rows() for each in windows),
-        waiting=batch(chunk for each in windows for chunk in each.reorder_buffer.chunks),
-        baseline=batch(part for each in windows for part in each.baseline.held()),
-        rejected=stream.rejected,
-        groups=groups,
+def capture(stream: LoggedStream) -> Callable[[], Checkpoint]:
+    """A checkpoint with a snapshot of this moment. Any thread may call the result, which does the work."""
+    driver, plain = stream.driver, checkpoint(stream, with_snapshot=False)
+    dictionary = Dictionary(*(vocabulary.reader() for vocabulary in driver.dictionary))
+    windows = [driver] if isinstance(driver, WindowDriver) else [*driver.groups.values()]
+    window = [each.window_buffer.lend() for each in windows]
+    waiting = [chunk for each in windows for chunk in each.reorder_buffer.chunks]
+    baseline = [part for each in windows for part in each.baseline.lend()]
+    state = (
+        RELEASE,
+        asdict(driver.settings),
+        copy(driver.position),
+        [*map(copy, stream.offsets.sources)],
+        [*stream.spilled],
     )
+    rejected, groups = stream.rejected, None
+    if isinstance(driver, GroupedDriver):
+        live = {each.group or "": copy(each.position) for each in windows}
+        ended = {name: copy(position) for name, position in driver.ended.items()}
+        groups = live, ended, driver.forgotten_until, driver.not_handed_over()
+
+    def batch(parts: Sequence[Records]) -> Batch:
+        return Batch.of(Records.concatenate(parts), dictionary)
+
+    def build() -> Checkpoint:
+        snapshot = Snapshot(*state, batch(window), batch(waiting), batch(baseline), rejected)
+        snapshot.groups = Groups(*groups[:3], batch(groups[3])) if groups else None
+        return replace(plain, snapshot=snapshot)
+
+    return build
 
 
 def restore(stored: Checkpoint, kind: type[StreamSettings], name: str, load: Load) -> LoggedStream:

@@ -19,12 +19,11 @@ from patternstream.pipeline.state.formats import BatchEntry, Rejected, Span, enc
 from patternstream.pipeline.windows.watermarks import PartitionTime
 
 # Decoding takes many times a message's size, so a fetch is decoded this much at a time.
-DECODE_BYTES = 2 << 20
+DECODE_BYTES = 4 << 20
 
 
-def split_fetch(messages: Messages, spans: list[Span]) -> Iterator[tuple[Messages, list[Span]]]:
+def split_fetch(messages: Messages, sizes: Longs, spans: list[Span]) -> Iterator[tuple[Messages, list[Span]]]:
     """What shorter fetches would have given: each has DECODE_BYTES, and one more message at most."""
-    sizes = np.fromiter(map(len, messages.values), np.int64, len(messages.values))
     edges = [0, *(np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // DECODE_BYTES)) + 1).tolist()]
     rest = {span.partition: span for span in spans}
     for first, end in pairwise(edges):
@@ -39,6 +38,8 @@ def split_fetch(messages: Messages, spans: list[Span]) -> Iterator[tuple[Message
 
 def _rows_of(messages: Messages, rows: slice) -> Messages:
     values, partitions, offsets, timestamps_ms, keys = messages
+    if rows.indices(len(values))[:2] == (0, len(values)):
+        return messages
     return Messages(
         values[rows], partitions[rows], offsets[rows], timestamps_ms[rows], cache(lambda: keys()[rows])
     )

@@ -31,6 +31,9 @@ class Baseline:
         """Oldest first."""
         return (buffer.rows() for buffer in reversed(self._buffers))
 
+    def lend(self) -> list[Records]:
+        return [buffer.lend() for buffer in reversed(self._buffers)]
+
     def is_full(self, end: int, since: int) -> bool:
         """Whether the stream reaches back to its start. `since` is the time from which records were kept."""
         if self._extent.timed:

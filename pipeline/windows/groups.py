@@ -231,8 +231,8 @@ class GroupedDriver:
         for driver in self.groups.values():
             driver.release_caches()
 
-    def not_handed_over(self) -> Records:
-        return Records.concatenate([*self._ready.chunks, *self.reorder_buffer.chunks])
+    def not_handed_over(self) -> list[Records]:
+        return [*self._ready.chunks, *self.reorder_buffer.chunks]
 
     @property
     def waiting(self) -> int:
@@ -251,7 +251,7 @@ class GroupedDriver:
         return sum(records.nbytes for records in self._held())
 
     def _held(self) -> Iterator[Records]:
-        yield from (*self._ready.chunks, *self.reorder_buffer.chunks)
+        yield from self.not_handed_over()
         for driver in self.groups.values():
             yield from driver.held()
 

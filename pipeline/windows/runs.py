@@ -1,6 +1,7 @@
 """A run: one engine with one set of settings, and the name that report ids give it."""
 
 import hashlib
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -36,6 +37,7 @@ def report_id(stream: str, run: str, group: str | None, window: str) -> str:
     return f"{stream}/{run}/{window}" if group is None else f"{stream}/{run}/{group}/{window}"
 
 
+@lru_cache(maxsize=64)
 def first_run_name(settings: StreamSettings) -> str:
     """The same for a file and for a topic that hold the same records and are read alike."""
     keys = set(settings.__struct_fields__) - {

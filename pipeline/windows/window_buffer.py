@@ -18,6 +18,7 @@ class WindowBuffer:
         self.start = self.end = 0
         self._buffer = Records.empty()
         self._buffer_start = 0
+        self._lent_until: int | None = None  # another thread may be reading the rows before this
         self._shown: range | None = None
         self.retracted = Records.empty()  # shown to the engine, and since taken back
 
@@ -28,6 +29,11 @@ class WindowBuffer:
         first, last = self.start if first is None else first, self.end if last is None else last
         return self._buffer[first - self._buffer_start : last - self._buffer_start]
 
+    def lend(self) -> Records:
+        """The rows, which will never be written over. That spares a snapshot a copy."""
+        self._lent_until = max(self.end, self._lent_until or 0)
+        return self.rows()
+
     def row_at(self, time: int) -> int:
         """The first row at or after `time`, where rows are in time order."""
         return self.start + int(np.searchsorted(self.rows().time, time))
@@ -37,14 +43,19 @@ class WindowBuffer:
             return
         items = records.items.flat
         row = self.end - self._buffer_start
-        if row + len(records) > len(self._buffer) or self._buffer.items.starts[row] + len(items) > len(
-            self._buffer.items.values
-        ):
+        values, is_lent = self._buffer.items.values, self._lent_until is not None
+        is_full = row + len(records) > len(self._buffer) or self._buffer.items.starts[row] + len(items) > len(
+            values
+        )
+        if is_full or self.end < (self._lent_until or 0):
             held = self.rows()
             rows, size = len(held) + len(records), len(held.items.flat) + len(items)
             # A window that is filling grows in few steps. Pages cost nothing until they are written.
             growth = min(max(self._expected_rows / (rows + 1), 1), _MOST_GROWTH)
-            self._buffer = _with_room(self._buffer, int(growth * rows), int(growth * size))
+            self._buffer = _with_room(
+                Records.empty() if is_lent else self._buffer, int(growth * rows), int(growth * size)
+            )
+            self._lent_until = None
             self._buffer_start, row = self.start, len(held)
             _write(self._buffer, 0, held)
         _write(self._buffer, row, records)
@@ -97,7 +108,7 @@ class WindowBuffer:
 def _with_room(buffer: Records, rows: int, items: int) -> Records:
     """About half as much again as is needed, so that a record is moved about twice in its life."""
     needs = (rows, len(buffer)), (items, len(buffer.items.values))
-    if all(need + need // 4 <= room <= 2 * need + 1024 for need, room in needs):
+    if len(buffer) and all(need + need // 4 <= room <= 2 * need + 1024 for need, room in needs):
         return buffer  # fresh pages would cost more than the move
     rows, items = rows + rows // 2 + 256, items + items // 2 + 1024
     columns = [np.empty(rows, column.dtype) for column in Records.empty().columns()]

@@ -34,7 +34,9 @@ def ingest(head, repeated, times, tail, copies=1, key=None, kind="itemsets"):
     zeros = np.zeros(copies, np.int32)
     fetch = Messages([value] * copies, zeros, np.arange(copies), zeros.astype(int), lambda: [key] * copies)
     decoder, dictionary = DocumentDecoder(settings_of(kind)), Dictionary.empty()
-    for messages, spans in split_fetch(fetch, [Span(0, (0, 0), (copies, 0))]):
+    for messages, spans in split_fetch(
+        fetch, np.array(list(map(len, fetch.values))), [Span(0, (0, 0), (copies, 0))]
+    ):
         decoded = decode_messages(messages, decoder, dictionary, 0)
         fates.update(letter.reason.label for letter in decoded.rejections)
         fates["accepted"] += len(decoded.records)

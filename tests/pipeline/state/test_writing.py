@@ -23,7 +23,11 @@ def test_the_pieces_of_a_fetch_bring_every_record_once_and_reach_each_partitions
     values = [json.dumps({"items": [number]}).encode() for number in range(60)]
     fetch = Messages(values, partitions, offsets, offsets, lambda: keys)
     parts = list(
-        writing.split_fetch(fetch, [Span(p, (5, 0), (end, 0), 0, True) for p, end in enumerate(ends)])
+        writing.split_fetch(
+            fetch,
+            np.array(list(map(len, fetch.values))),
+            [Span(p, (5, 0), (end, 0), 0, True) for p, end in enumerate(ends)],
+        )
     )
     for messages, spans in parts:
         assert sum(map(len, messages.values[:-1])) < 100

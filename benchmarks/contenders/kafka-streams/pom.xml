@@ -1,0 +1,20 @@
+<!-- Names the jars that Count.java runs on. Nothing is built from it. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>patternstream</groupId>
+  <artifactId>kafka-streams-peer</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
+      <version>4.4.0</version>
+    </dependency>
+    <dependency>
+      <groupId>tools.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>3.3.0</version>
+    </dependency>
+  </dependencies>
+</project>
