@@ -1,22 +1,19 @@
-"""Runs the benchmarks: `make bench`, or `make bench ARGS="scratch slide"` for some."""
+"""Runs the benchmarks: `make bench`, or `make bench ARGS="json lists"` for some."""
 
 import argparse
-import json
 from collections.abc import Callable, Iterable
 
 from benchmarks.duel import Outcome
 from benchmarks.jobs import features, findings, groups, library, operations, top_patterns, worker
-from benchmarks.peers import CACHE
 
 JOBS: dict[str, Callable[[], Iterable[Outcome | str]]] = {
     "json": worker.json_events,
     "schemas": worker.schema_events,
     "tiny": worker.tiny_events,
+    "lists": library.from_lists,
+    "frames": library.from_frames,
     "slide": library.slide,
-    "scratch": library.scratch,
-    "weights": library.weights,
-    "draws": library.draws,
-    "report": library.sample_report,
+    "paper": library.against_the_paper,
     "top": top_patterns.scratch,
     "top-slide": top_patterns.slide,
     "top-agree": top_patterns.agreement,
@@ -40,13 +37,9 @@ def main() -> None:
     names = parser.parse_args().jobs or list(JOBS)
     if unknown := set(names) - set(JOBS):
         parser.error(f"no such job: {', '.join(unknown)}")
-    CACHE.mkdir(parents=True, exist_ok=True)
     for name in names:
-        outcomes = []
         for outcome in JOBS[name]():
             print(outcome, flush=True)
-            outcomes += [outcome._asdict()] if isinstance(outcome, Outcome) else []
-        (CACHE / f"{name}.json").write_text(json.dumps(outcomes))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The Python API: one call, or the slides of a moving window."""
 
 from itertools import count
-from typing import Any
 
 from benchmarks import datasets
 from benchmarks.contenders.turns import serve, task
@@ -10,13 +9,11 @@ from patternstream import ItemsetReport, ItemsetWindow, mine_itemsets
 job = task()
 rows = datasets.baskets(job["data"], job.get("size"))
 settings = {"support": job["support"], "guarantee": "none", "max_itemsets": 1_000_000}
-convert: Any = datasets.as_matrix if job["input"] == "matrix" else list
 
 
 def finish(report: ItemsetReport) -> ItemsetReport:
     """Rows are Python objects that a report makes only when they are read."""
-    if job["read_rows"]:
-        list(report.itemsets)
+    list(report.itemsets)
     return report
 
 
@@ -26,16 +23,13 @@ def summary(report: ItemsetReport) -> list[int]:
 
 if size := job.get("window"):
     slide, window = job["slide"], ItemsetWindow(window=size, slide=job["slide"], **settings)
-    window.add(convert(rows[:size]))
+    window.add(rows[:size])
     firsts, slides = count(size, slide), job["step"] // slide
     serve(
         lambda chunks: [finish(report) for chunk in chunks for report in window.add(chunk)][-1],
         summary,
-        lambda: [
-            convert(rows[first : first + slide]) for _, first in zip(range(slides), firsts, strict=False)
-        ],
+        lambda: [rows[first : first + slide] for _, first in zip(range(slides), firsts, strict=False)],
         slides,
     )
 else:
-    given = convert(rows)
-    serve(lambda _: finish(mine_itemsets(given, **settings)), summary)
+    serve(lambda _: finish(mine_itemsets(rows, **settings)), summary)

@@ -56,6 +56,8 @@ def features() -> Iterator[str]:
     orders = datasets.shop(20_000, length=40, catalogue=3000)
     wide = [orders[first::1000] for first in range(1000)]
     clicks = [{"id": n % 20_000, "items": basket[0], "ts": n} for n, basket in enumerate(shop)]
+    stores = [{"items": basket, "store": n % 1000} for n, basket in enumerate(shop)]
+    small = mine_itemsets(shop[:10_000])
     mine = partial(mine_itemsets, datasets.as_matrix(dense), support=0.15, max_itemsets=100_000)
     cases: dict[str, Callable[[], object]] = {
         "100,000 dense baskets, as JSON": lambda: mine().to_json(),
@@ -68,6 +70,9 @@ def features() -> Iterator[str]:
         "300,000 clicks, 100 time windows": lambda: SequenceWindow(window="30000s", slide="3000s").add(
             clicks
         ),
+        "300,000 baskets by 1,000 stores": lambda: mine_itemsets(stores, group_by="store").to_frame(),
+        "the figures of a report": lambda: small.plot(),
+        "its page": lambda: small._repr_html_(),
         "1,000 sequences of 20 events of 40 items, norm 3": lambda: sample_patterns(wide, max_norm=3),
     }
     for name, work in cases.items():

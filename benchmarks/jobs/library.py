@@ -2,14 +2,18 @@
 
 import json
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import polars
+
 from benchmarks import datasets
 from benchmarks.duel import OURS, Contender, Outcome, duel, resident
-from benchmarks.peers import CACHE, python_of
+from benchmarks.peers import python_of
 from tests.support.deployment import COMMAND
 
 PUBLIC_ITEMSETS = {
@@ -19,7 +23,7 @@ PUBLIC_ITEMSETS = {
     "chess": (0.7,),
     "accidents_first10k": (0.6, 0.4),
 }
-PUBLIC_SEQUENCES = ("BMS", "SIGN", "D10K5S2T6I", "D10K6S3T10I", "D100K5S2T6I", "D100K6S2T6I")
+PUBLIC_SEQUENCES = ("BMS", "SIGN", "D100K6S2T6I")
 
 
 def public_files(folder: str, name: str) -> list[str]:
@@ -27,42 +31,42 @@ def public_files(folder: str, name: str) -> list[str]:
     return [str(path) for path in (root / folder).glob(f"{name}.*")] if root else []
 
 
-def _miners(task: dict[str, Any]) -> dict[str, Any]:
-    return {library: ("miners", "miners", task | {"library": library}) for library in ("pyfim", "rusket")}
+def _sides(task: dict[str, Any]) -> dict[str, Any]:
+    peers = {library: ("miners", "miners", task | {"library": library}) for library in ("pyfim", "rusket")}
+    return {OURS: (None, "our_itemsets", task)} | peers
 
 
-def _ours(task: dict[str, Any], given: str, read_rows: bool) -> tuple[None, str, dict[str, Any]]:
-    return None, "our_itemsets", task | {"input": given, "read_rows": read_rows}
+def _name(data: str, size: int | None, support: float) -> str:
+    return f"{Path(data).stem}{f' {size:,}' if size else ''} at {support}"
 
 
-def scratch() -> Iterator[Outcome]:
+def from_lists() -> Iterator[Outcome]:
     cases: list[tuple[str, int | None, float]] = [
         (path, None, support)
         for name, each in PUBLIC_ITEMSETS.items()
         for path in public_files("itemsets", name)
         for support in each
     ]
-    cases += [
-        ("shop", 1000, 0.005),
-        ("shop", 1_000_000, 0.0005),
-        ("wholesale", 50_000, 0.005),
-        ("survey", 100_000, 0.1),
-    ]
-    for data, size, support in cases:
-        task = {"data": data, "size": size, "support": support}
-        ours = {
-            OURS: _ours(task, "matrix", False),
-            "ours from lists": _ours(task, "lists", False),
-            "ours from lists, rows read": _ours(task, "lists", True),
-        }
-        with resident(ours | _miners(task)) as contenders:
-            yield duel(
-                "from scratch",
-                f"{Path(data).stem}{f' {size:,}' if size else ''} at {support}",
-                2,
-                contenders,
-                7 if size else 21,
-            )
+    cases += [("shop", size, 0.005 if size < 10**5 else 0.0005) for size in (1000, 10_000, 1_000_000)]
+    for data, size, support in [*cases, ("wholesale", 50_000, 0.005), ("survey", 100_000, 0.1)]:
+        with resident(_sides({"data": data, "size": size, "support": support})) as contenders:
+            yield duel("lists to rows", _name(data, size, support), contenders, 5)
+
+
+def from_frames() -> Iterator[Outcome]:
+    cases = [("shop", 2000, 0.005), ("shop", 200_000, 0.002)]
+    for data, size, support in [
+        *cases,
+        *((path, None, 0.005) for path in public_files("itemsets", "retail")),
+    ]:
+        for frame, peers in (("pandas", ("rusket", "mlxtend")), ("polars", ("rusket",))):
+            task = {"data": data, "size": size, "support": support, "frame": frame}
+            environments = {OURS: None, "rusket": "miners", "mlxtend": "mlxtend"}
+            sides = {
+                name: (environments[name], "frames", task | {"library": name}) for name in (OURS, *peers)
+            }
+            with resident(sides) as contenders:
+                yield duel("frame to rules", f"{frame}, {_name(data, size, support)}", contenders, 3)
 
 
 def slide() -> Iterator[Outcome]:
@@ -73,54 +77,37 @@ def slide() -> Iterator[Outcome]:
     for data, support in cases:
         task = {"data": data, "size": window + (rounds + 1) * step, "support": support}
         task |= {"window": window, "slide": window // 100, "step": step}
-        ours = {OURS: _ours(task, "matrix", True), "ours from lists": _ours(task, "lists", True)}
-        with resident(ours | _miners(task)) as contenders:
-            yield duel("1% slide", f"{Path(data).stem} at {support}", 20, contenders, rounds)
+        with resident(_sides(task)) as contenders:
+            yield duel("1% slide", _name(data, None, support), contenders, rounds)
 
 
-def _sequence_job(
-    part: str, target: float, draws: int, norms: tuple[int, ...], rounds: int
-) -> Iterator[Outcome]:
-    for path in (path for name in PUBLIC_SEQUENCES for path in public_files("sequences", name)):
-        for max_norm in norms:
-            task = {"data": path, "max_norm": max_norm, "draws": draws, "part": part}
-            sides = {name: (None, "sequences", task | {"ours": name == OURS}) for name in (OURS, "the paper")}
-            with resident(sides, cold=["the paper"]) as contenders:
-                yield duel(
-                    f"sequence {part}", f"{Path(path).stem}, norm {max_norm}", target, contenders, rounds
-                )
+def against_the_paper() -> Iterator[Outcome]:
+    for path in public_files("sequences", "BMS"):
+        task = {"data": path, "max_norm": 3, "draws": 1000}
+        sides = {name: (None, "sequences", task | {"ours": name == OURS}) for name in (OURS, "the paper")}
+        with resident(sides, cold=["the paper"]) as contenders:
+            yield duel("1,000 draws with their counts", "BMS, norm 3", contenders, 3)
 
 
-def weights() -> Iterator[Outcome]:
-    return _sequence_job("weights", 100, 0, (3, 7), 3)
-
-
-def draws() -> Iterator[Outcome]:
-    return _sequence_job("draws", 200, 10_000, (3, 7), 3)
-
-
-def sample_report() -> Iterator[Outcome]:
-    return _sequence_job("report", 200, 1000, (3,), 3)
-
-
-def million_rows() -> Path:
-    path = CACHE / "million-rows.csv"
-    if not path.exists():
-        rows = (
-            f"{10**6 + order},2026-03-{1 + order % 28:02},Article {item}\n"
-            for order, basket in enumerate(datasets.shop(230_000, catalogue=3000))
-            for item in basket
-        )
-        path.write_text(
-            "Order,Date,Item\n" + "".join(row for row, _ in zip(rows, range(10**6), strict=False))
-        )
-    return path
+def _million_rows(folder: Path) -> list[Path]:
+    """A shop's order lines, of which one in six is a return."""
+    baskets = datasets.shop(230_000, catalogue=3000)
+    orders = np.repeat(np.arange(len(baskets)), list(map(len, baskets)))[: 10**6]
+    columns = {
+        "Order": 10**6 + orders,
+        "Date": np.datetime64("2026-03-01", "us") + orders * np.timedelta64(11, "s"),
+        "Item": [f"Article {item}" for basket in baskets for item in basket][: 10**6],
+        "Quantity": np.random.default_rng(1).choice([1, 1, 1, 2, 3, -1], 10**6),
+    }
+    polars.DataFrame(columns).write_csv(folder / "lines.csv", datetime_format="%Y-%m-%d %H:%M:%S")
+    polars.DataFrame(columns).write_parquet(folder / "lines.parquet")
+    return sorted(folder.iterdir())
 
 
 def _process(command: list[Any]) -> Contender:
     def run() -> tuple[float, list[int]]:
         began = time.perf_counter()
-        printed = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
+        printed = subprocess.run(command, capture_output=True, check=True).stdout
         seconds, counts = (
             time.perf_counter() - began,
             [each["count"] for each in json.loads(printed)["itemsets"]],
@@ -131,15 +118,21 @@ def _process(command: list[Any]) -> Contender:
 
 
 def command_line() -> Iterator[Outcome]:
-    script = [python_of("mlxtend"), Path(__file__).parents[1] / "contenders" / "pandas_script.py"]
-    files: dict[str, list[str]] = {path: [] for path in public_files("itemsets", "retail")}
-    files[str(million_rows())] = ["--id", "Order", "--items", "Item"]
-    for path, flags in files.items():
-        ours = _process(
-            [*COMMAND, "itemsets", path, *flags, "--support", "0.01", "--guarantee", "none", "--json"]
-        )
-        ours()  # may compile
-        peers = {
-            f"mlxtend, {frame}": _process([*script, path, "0.01", frame]) for frame in ("dense", "sparse")
-        }
-        yield duel("command line", Path(path).name, 5, {OURS: ours} | peers, 5)
+    script = Path(__file__).parents[1] / "contenders" / "scripts.py"
+    flags = [
+        "--id=Order",
+        "--items=Item",
+        "--time=Date",
+        "--where=Quantity > 0",
+        "--where=Date >= 2026-03-03",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        for path in _million_rows(Path(folder)):
+            contenders = {
+                OURS: _process([*COMMAND, "itemsets", path, *flags, "--guarantee=none", "--json"]),
+                "polars and rusket": _process([python_of("miners"), script, "rusket", path]),
+                "pandas and mlxtend": _process([python_of("mlxtend"), script, "mlxtend", path]),
+            }
+            for name in (OURS, "polars and rusket"):
+                contenders[name]()  # which may compile
+            yield duel("command line", path.name, contenders, 5)

@@ -13,38 +13,34 @@ _EVENTS = 1_000_000
 
 
 def _sides(task: dict[str, Any], peers: tuple[str, ...]) -> dict[str, Any]:
-    ours = {OURS: 0} if task.get("all") else {OURS: 0, "ours with the sample": 1000}
-    sides = {
-        name: (None, "top_patterns", task | {"library": OURS, "draws": draws}) for name, draws in ours.items()
-    }
+    sides = {OURS: (None, "top_patterns", task | {"library": OURS, "draws": 0})}
     return sides | {name: ("sequence-miners", "top_patterns", task | {"library": name}) for name in peers}
 
 
 def scratch() -> Iterator[Outcome]:
     for data in [*(path for name in PUBLIC_SEQUENCES for path in public_files("sequences", name)), "clicks"]:
         lists = datasets.item_sequences(data)
-        for norm, top in ((3, 20), (3, 1000), (5, 20), (5, 1000)):
+        for norm, top in ((3, 20), (5, 1000)):
             last = sample_patterns(lists, min_norm=norm, max_norm=norm, top=top, draws=0).top[-1]
             task = {"data": data, "size": _EVENTS, "norm": norm, "top": top, "thresholds": [last.count]}
-            # The other two are several times as slow even in the easiest case, and take minutes in the rest.
-            peers = ("rusket", "prefixspan", "Seq2Pat") if (norm, top) == (3, 20) else ("rusket",)
-            with resident(_sides(task, peers), cold=peers[1:]) as contenders:
-                yield duel("top patterns", f"{Path(data).stem}, top {top:,} at norm {norm}", 2, contenders, 5)
+            # prefixspan and Seq2Pat take over ten times as long in the easiest case, and minutes in the rest.
+            with resident(_sides(task, ("rusket",))) as contenders:
+                yield duel("top patterns", f"{Path(data).stem}, top {top:,} at norm {norm}", contenders, 3)
 
 
 def slide() -> Iterator[Outcome]:
-    rounds, step = 7, _EVENTS // 100
+    rounds, step = 3, _EVENTS // 100
     size = _EVENTS + (rounds + 1) * step
     records = [
         {"id": visit, "items": page} for visit, page in datasets.interleaved(datasets.clicks(size), 1000)
     ]
-    for norm, top in ((3, 20), (3, 1000), (5, 20), (5, 1000)):
+    for norm, top in ((3, 20),):
         window = SequenceWindow(window=_EVENTS, slide=step, min_norm=norm, max_norm=norm, top=top, draws=0)
         thresholds = [report.top[-1].count for report in window.add(records)[-rounds - 1 :]]
         task = {"data": "clicks", "size": size, "norm": norm, "top": top, "thresholds": thresholds}
         task |= {"window": _EVENTS, "slide": step, "at_once": 1000}
         with resident(_sides(task, ("rusket",))) as contenders:
-            yield duel("top patterns, 1% slide", f"top {top:,} at norm {norm}", 20, contenders, rounds)
+            yield duel("top patterns, 1% slide", f"top {top:,} at norm {norm}", contenders, rounds)
 
 
 def agreement() -> Iterator[str]:

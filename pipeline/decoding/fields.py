@@ -14,11 +14,12 @@ Fields = Callable[[str], Sequence[Any]]
 
 
 class TypedColumn(list[Any]):
-    """A column that remembers its values' types, which several rules ask for. Nothing changes it."""
+    """A column that remembers what several rules ask of it: its values' types, and them as times."""
 
     def __init__(self, values: Iterable[Any], types: set[type] | None = None) -> None:
         super().__init__(values)
         self.types = types
+        self.times: NDArray[Any] | None = None
 
 
 class MissingColumn(TypedColumn):
@@ -35,7 +36,8 @@ class DictionaryColumn(Sequence[Any]):
     """
 
     def __init__(self, distinct: Sequence[Any], indices: NDArray[Any]) -> None:
-        self.distinct, self.indices = TypedColumn(distinct), indices
+        self.distinct = distinct if isinstance(distinct, TypedColumn) else TypedColumn(distinct)
+        self.indices = indices
 
     def __len__(self) -> int:
         return len(self.indices)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from patternstream.pipeline.decoding.fields import map_catching, types_of
+from patternstream.pipeline.decoding.fields import TypedColumn, map_catching, types_of
 from patternstream.pipeline.jit import Floats
 from patternstream.pipeline.limits import EARLIEST_US, LATEST_US
 from patternstream.pipeline.settings import StreamSettings
@@ -37,6 +37,14 @@ def iso_time(microseconds: int) -> str:
 
 def parse_times(values: Sequence[Any], settings: StreamSettings) -> Floats:
     """Whole microseconds, MISSING or UNREADABLE for each value. A double holds them exactly until 2255."""
+    if not isinstance(values, TypedColumn):
+        return _parse_times(values, settings)
+    if values.times is None:
+        values.times = _parse_times(values, settings)
+    return values.times.copy()
+
+
+def _parse_times(values: Sequence[Any], settings: StreamSettings) -> Floats:
     types = types_of(values)
     if len(types) > 1:
         times = np.empty(len(values))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace as with_settings
 
-from patternstream.pipeline.decoding.fields import MissingColumn, by_value
+from patternstream.pipeline.decoding.fields import DictionaryColumn, MissingColumn, by_value
 from patternstream.pipeline.decoding.packing import SEQUENCE_FIELD, ValidatedRows, time_column, validate_rows
 from patternstream.pipeline.decoding.reasons import Reason, Rejection
 from patternstream.pipeline.decoding.times import MISSING, parse_times
@@ -20,7 +20,7 @@ from patternstream.pipeline.limits import EARLIEST_US
 from patternstream.pipeline.records.columns import ROW_ORDER, STATED_TIME, Records
 from patternstream.pipeline.records.vocabulary import Dictionary
 from patternstream.pipeline.settings import StreamSettings
-from patternstream.pipeline.sources.dates import parse_date_column
+from patternstream.pipeline.sources.dates import are_iso_dates, parse_date_column
 
 ROW_TIME = ("row",)
 DEFAULT_TIME = StreamSettings().time_fields
@@ -139,16 +139,22 @@ class Collector:
         settings, size = self.settings, len(lines)
         fields = partial(_column, columns, size)
         timed = settings.time_fields != ROW_TIME and all(name in columns for name in settings.time_fields)
-        times = np.full(size, MISSING)
+        times, is_coded = np.full(size, MISSING), False
         if timed:
-            times = by_value(self._encode_times, time_column(fields, settings.time_fields))
+            column = time_column(fields, settings.time_fields)
+            is_coded = not (isinstance(column, DictionaryColumn) and are_iso_dates(column.distinct, settings))
+            times = by_value(
+                self._encode_times if is_coded else partial(parse_times, settings=settings), column
+            )
         block = validate_rows(
             fields, settings, self.dictionary, times=times, allow_missing_items=True, plain=plain
         )
         self._skip_without_id(block)
-        if timed:
-            block.reject(np.isnan(times), Reason.NO_TIME)
-        (self._coded_chunks if timed else self._chunks).append(self._accept(block, lines))
+        if not is_coded:
+            self.add(block, lines)
+            return
+        block.reject(np.isnan(times), Reason.NO_TIME)
+        self._coded_chunks.append(self._accept(block, lines))
         self._filtered_codes.update(np.unique(_filtered_times(block)).tolist())
 
     def _skip_without_id(self, block: ValidatedRows) -> None:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache, partial
+from itertools import repeat
+from operator import contains
 from typing import Any, NoReturn
 
 import numpy as np
@@ -44,6 +46,16 @@ def parse_date_column(values: Sequence[Any], settings: StreamSettings) -> Floats
     clock_of = cache(_iso_time_of_day)
     times[rows] = parse_times([f"{date_of(date)}T{clock_of(clock)}" for date, clock in parts], settings)
     return times
+
+
+def are_iso_dates(values: Sequence[Any], settings: StreamSettings) -> bool:
+    """Whether each can be read by itself, with no look at the rest of its column."""
+    if types_of(values) != {str} or not all(map(contains, values, repeat("-"))):
+        return False
+    return bool(
+        np.isfinite(parse_times(values[:1], settings)).all()
+        and np.isfinite(parse_times(values, settings)).all()
+    )
 
 
 def _split(text: str) -> tuple[str, str]:

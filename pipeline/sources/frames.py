@@ -8,7 +8,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from patternstream.pipeline.decoding.fields import DictionaryColumn, by_value
+from patternstream.pipeline.decoding.fields import by_value
 from patternstream.pipeline.decoding.packing import SEQUENCE_FIELD, field_paths
 from patternstream.pipeline.decoding.paths import follow_path
 from patternstream.pipeline.errors import InputError
@@ -17,6 +17,7 @@ from patternstream.pipeline.sources.collector import Collector
 from patternstream.pipeline.sources.headers import locate_columns, normalize, required_columns
 from patternstream.pipeline.sources.layouts import Layout, choose_layout
 from patternstream.pipeline.sources.matrices import add_matrix
+from patternstream.pipeline.sources.series import column_of, values_of
 from patternstream.pipeline.sources.spellings import TestedColumn
 from patternstream.pipeline.sources.tables import ROWS_SAMPLED, add_lines, add_rows
 
@@ -39,7 +40,7 @@ def add_frame(
         return
     if _is_nested(frame, collector):
         columns: dict[str, Sequence[Any]] = {
-            name: _values(frame[name])
+            name: values_of(frame[name])
             for name in header
             if any(path.split(".")[0] == name or path == name for path in field_paths(settings))
         }
@@ -71,7 +72,7 @@ def add_frame(
     else:
         names = [str(number + 1) for number in range(len(header))] if layout.is_by_number else header
         columns = {
-            name: _column(frame[header[index]])
+            name: column_of(frame[header[index]], settings.timezone)
             for name, index in locate_columns(names, layout.settings, source).items()
         }
         tested = {each.field: columns[each.field] for each in settings.conditions}
@@ -113,7 +114,7 @@ def _is_nested(frame: Any, collector: Collector) -> bool:
 
 def _has_lists(frame: Any, name: str) -> bool:
     return name in frame.columns and any(
-        isinstance(cell, list | tuple | set | frozenset) for cell in _values(frame[name].head(ROWS_SAMPLED))
+        isinstance(cell, list | tuple | set | frozenset) for cell in values_of(frame[name].head(ROWS_SAMPLED))
     )
 
 
@@ -153,73 +154,7 @@ def _texts_in(values: Sequence[Any]) -> set[str]:
 
 def _as_texts(frame: Any) -> list[list[str]]:
     columns = (
-        ["" if value is None else as_text(value).strip() for value in _values(series)]
+        ["" if value is None else as_text(value).strip() for value in values_of(series)]
         for series in frame.iter_columns()
     )
     return list(map(list, zip(*columns, strict=True)))
-
-
-def _column(series: Any) -> Sequence[Any]:
-    """The frame's own library finds the distinct values, so that only those become Python objects."""
-    dtype, native = series.dtype, series.to_native()
-    if not (
-        dtype.is_numeric() or dtype.is_temporal() or dtype in (nw.String, nw.Categorical, nw.Enum, nw.Boolean)
-    ):
-        return _values(series)
-    if (
-        dtype.is_integer()
-        and not series.null_count()
-        and ((numbers := series.to_numpy())[1:] >= numbers[:-1]).all()
-    ):
-        is_first = np.append(True, numbers[1:] != numbers[:-1])  # sorted, as ids often are
-        return DictionaryColumn(numbers[is_first].tolist(), is_first.cumsum() - 1)
-    if series.implementation.is_polars():
-        distinct = series.unique()
-        indices = native.replace_strict(distinct.to_native(), np.arange(len(distinct)), return_dtype=int)
-        return DictionaryColumn(_values(distinct), indices.to_numpy())
-    if not series.implementation.is_pandas():
-        return _values(series)
-    try:
-        indices, found = native.factorize()
-    except TypeError:  # an object column whose first cells are text, and some later ones lists
-        return _values(series)
-    values = _values(nw.from_native(found.to_series().reset_index(drop=True), series_only=True))
-    if indices.min() < 0:  # pandas' index for a missing value
-        values, indices = [*values, None], indices % (len(values) + 1)
-    return DictionaryColumn(values, indices)
-
-
-def _values(series: Any) -> list[Any]:
-    """A column as plain Python values, with None for null, NaN, NaT and the empty string."""
-    missing = series.is_null().to_numpy()
-    values: list[Any]
-    if series.dtype == nw.Datetime:
-        aware = series.dtype.time_zone is not None
-        moments = (
-            series.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if aware else series
-        ).to_numpy()
-        unit: Any = "us" if (moments == moments.astype("datetime64[us]"))[~missing].all() else "ns"
-        values = np.datetime_as_string(moments, unit, "UTC" if aware else "naive").tolist()
-    elif series.dtype.is_float():
-        # pandas turns a column of integers into floats as soon as one is missing.
-        numbers = series.to_numpy()
-        if series.dtype == nw.Float32:  # through its shortest text, or 0.1 would become 0.10000000149
-            distinct, rows = np.unique(numbers.astype(np.float32), return_inverse=True)
-            numbers = distinct.astype(str).astype(np.float64)[rows]
-        numbers = numbers.astype(np.float64)
-        missing = np.isnan(numbers)
-        present = numbers[~missing]
-        integral = (present == present.round()).all() and (abs(present) <= 2**53).all()
-        values = (np.where(missing, 0, numbers).astype(np.int64) if integral else numbers).tolist()
-    elif series.dtype == nw.Binary:  # as some writers of Parquet store text
-        values = [value and value.decode(errors="backslashreplace") for value in series.to_list()]
-    else:
-        series = series.str.strip_chars() if series.dtype == nw.String else series
-        values = series.to_list()
-        if series.dtype == nw.String:  # as in a CSV file, an empty cell is missing
-            missing = missing | (series.fill_null("") == "").to_numpy()
-        elif any(isinstance(value, np.ndarray) for value in values[:ROWS_SAMPLED]):
-            values = [value.tolist() if isinstance(value, np.ndarray) else value for value in values]
-    for row in np.flatnonzero(missing).tolist():
-        values[row] = None
-    return values
