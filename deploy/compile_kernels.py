@@ -8,6 +8,7 @@ STREAMS = (
     ItemsetSettings(id="id", keep="closed", min_confidence=0.5),
     ItemsetSettings(keep="maximal", bound="hoeffding", sample_every=2),
     ItemsetSettings(baseline=1, label="label", positive=1, watch=(("a0", "b0"),)),
+    ItemsetSettings(group_by="store"),
     SequenceSettings(),
     SequenceSettings(baseline=1, max_norm=3, watch=(("a0", ("a1", "b1")),)),
     SequenceSettings(max_norm="none", min_count=2, examples=1, outliers=1),

@@ -6,6 +6,7 @@ MAX_RECORD_BYTES = 500_000
 # A message or a line that holds an array, once any compression is undone.
 MAX_ARRAY_BYTES = 8_000_000
 MAX_ARRAY_RECORDS = 100_000
+MAX_LINE_CHARACTERS = 64 << 20  # of a file; past it, even skipping the line would take too much memory
 MAX_ITEMS = 10_000
 MAX_TEXT_BYTES = 1_000
 MAX_NESTING = 64

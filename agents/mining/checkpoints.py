@@ -181,8 +181,7 @@ class CheckpointStore:
         def job(sender: Callable[[], Sender]) -> None:
             self._snapshot_bytes = len(data := encode(build()))
             first_offset = self._append(sender(), data, header)
-            if header.next_offset:
-                self._trim(first_offset, header.next_offset, needed_from)
+            self._background.submit(self._trim, first_offset, header.next_offset, needed_from)
 
         return job
 

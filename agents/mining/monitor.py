@@ -39,7 +39,7 @@ class MiningMonitor:
         self._totals, self._groups_moved = GroupTotals(), False
 
     def show_recovery(self, seconds: float) -> None:
-        self._health.set_gauges({gauges.RECOVERY: seconds})
+        self._health.set_gauges({gauges.RECOVERY: seconds, gauges.GROUPS: 0})
         metrics.RECOVERIES.labels(self._stream.name).inc()
 
     def show_reports(self, reports: Sequence[tuple[Report, float]]) -> None:

@@ -27,10 +27,12 @@ def _with_one_consequent(rules: Any) -> int:
 
 
 def rusket(frame: Any) -> int:
-    from rusket import FPGrowth
+    """Through its sparse matrix, which is ten times as fast as its `FPGrowth.from_transactions`."""
+    from rusket import association_rules, fpgrowth, from_transactions_csr
 
-    model = FPGrowth.from_transactions(frame, "Order", "Item", min_support=support)
-    return _with_one_consequent(model.association_rules(metric="confidence", min_threshold=confidence))
+    matrix, names = from_transactions_csr(frame, "Order", "Item")
+    found = fpgrowth(matrix, support, column_names=names)
+    return _with_one_consequent(association_rules(found, matrix.shape[0], min_threshold=confidence))
 
 
 def mlxtend(frame: Any) -> int:

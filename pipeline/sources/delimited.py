@@ -12,7 +12,7 @@ from patternstream.pipeline.errors import InputError
 from patternstream.pipeline.jit import Longs
 from patternstream.pipeline.limits import MAX_RECORD_BYTES
 from patternstream.pipeline.sources.collector import Collector
-from patternstream.pipeline.sources.headers import count_required, required_columns
+from patternstream.pipeline.sources.headers import count_required, names_by_number
 from patternstream.pipeline.sources.tables import ROWS_SAMPLED, ROWS_SEARCHED, Rows, add_rows
 from patternstream.pipeline.sources.text import Text
 
@@ -34,7 +34,7 @@ def read_delimited(text: Text, collector: Collector, asked: str | None) -> Itera
         return named, sum(len(row) > 1 for row in rows)
 
     separator = max(present, key=merit) if len(present) > 1 else present[0]
-    is_by_number = all(map(str.isdecimal, required_columns(collector.settings)))
+    is_by_number = names_by_number(collector.settings)
     if merit(" ")[0] > max(1, merit(separator)[0]) or (is_by_number and not merit(separator)[1]):
         separator = " "
     return add_rows(

@@ -49,6 +49,11 @@ def required_columns(settings: StreamSettings) -> list[str]:
     )
 
 
+def names_by_number(settings: StreamSettings) -> bool:
+    """Whether the settings name every column by its number."""
+    return all(map(str.isdecimal, required_columns(settings)))
+
+
 def count_required(header: Sequence[str], settings: StreamSettings) -> int:
     """How many of the columns that the settings require are in this candidate header."""
     return len(set(map(normalize, header)) & set(map(normalize, required_columns(settings))))

@@ -16,9 +16,8 @@ from patternstream.pipeline.decoding.hints import fields_hint
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.errors import InputError
 from patternstream.pipeline.jit import Longs
-from patternstream.pipeline.limits import MAX_RECORD_BYTES
+from patternstream.pipeline.limits import MAX_LINE_CHARACTERS, MAX_RECORD_BYTES
 from patternstream.pipeline.sources.collector import Collector
-from patternstream.pipeline.sources.mining_formats import LONGEST_LINE
 
 _BLOCK_CHARACTERS, _BLOCK_RECORDS = 1 << 20, 10_000
 _BARE_LIST = re.compile(rb'\s*\[\s*[\["\d]')
@@ -56,12 +55,12 @@ def read_json(stream: IO[bytes], name: str, collector: Collector, _: str | None)
 def _documents(text: IO[str], name: str, collector: Collector) -> Iterator[tuple[list[bytes], Longs]]:
     """With their lines, or in a whole document their places in its list."""
     head = text.read(_BLOCK_CHARACTERS)
-    head += text.readline(LONGEST_LINE)
+    head += text.readline(MAX_LINE_CHARACTERS)
     first, _, rest = head.strip().partition("\n")
     if first.rstrip().endswith(("[", "{", ",")) and rest:
         values = _whole(head + text.read(), name, collector)
     elif not rest and (more := text.read(_BLOCK_CHARACTERS)).strip():
-        head, values = head + more + text.readline(LONGEST_LINE), None
+        head, values = head + more + text.readline(MAX_LINE_CHARACTERS), None
     else:
         values = None if rest or _LIST_OF_ITEMS.match(first) else _whole_or_none(head, name, collector)
     if values is None:
@@ -73,9 +72,11 @@ def _documents(text: IO[str], name: str, collector: Collector) -> Iterator[tuple
 
 def _lines(head: str, text: IO[str], name: str) -> Iterator[tuple[list[bytes], Longs]]:
     first = 1
-    for block in chain([head], iter(lambda: text.read(_BLOCK_CHARACTERS) + text.readline(LONGEST_LINE), "")):
+    for block in chain(
+        [head], iter(lambda: text.read(_BLOCK_CHARACTERS) + text.readline(MAX_LINE_CHARACTERS), "")
+    ):
         lines = block.removesuffix("\n").split("\n")
-        if len(lines[-1]) >= LONGEST_LINE:
+        if len(lines[-1]) >= MAX_LINE_CHARACTERS:
             raise InputError(f"{name}:{first + len(lines) - 1}: {Reason.TOO_LARGE.explanation}")
         filled = np.flatnonzero(np.fromiter(map(bool, map(str.strip, lines)), np.bool_, len(lines)))
         kept = lines if len(filled) == len(lines) else [lines[row] for row in filled]

@@ -20,6 +20,7 @@ from patternstream.pipeline.sources.headers import (
     count_required,
     is_key_name,
     is_usual_name,
+    names_by_number,
     normalize,
     required_columns,
 )
@@ -51,7 +52,7 @@ def choose_layout(
     if asked in ("baskets", "wide"):
         return _lines(top, settings, has_header=asked == "wide" or _heads_lines(top))
     wanted = required_columns(settings)
-    if all(map(str.isdecimal, wanted)) and not (
+    if names_by_number(settings) and not (
         _is_numbered(header) and count_required(header, settings) == len(wanted)
     ):
         has_header = asked == "frame" or _heads_numbered_columns(header, body)

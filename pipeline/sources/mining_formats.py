@@ -9,13 +9,12 @@ import numpy as np
 
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.jit import Bytes, Longs
-from patternstream.pipeline.limits import MAX_RECORD_BYTES
+from patternstream.pipeline.limits import MAX_LINE_CHARACTERS, MAX_RECORD_BYTES
 from patternstream.pipeline.sources.collector import Collector
 from patternstream.pipeline.sources.delimited import read_delimited
 from patternstream.pipeline.sources.headers import is_usual_name, required_columns
 from patternstream.pipeline.sources.text import Text
 
-LONGEST_LINE = 64 << 20
 _LINES_SAMPLED = 1000
 _NOT_FIMI = re.compile(r"[,;\0]|(?<!\S)-2\s*$|^\s*[\[{]")
 _NAME = re.compile(r"@ITEM=([^=]+)=(.*)")
@@ -26,7 +25,9 @@ _ITEM_UTILITY, _TIME_STAMP = re.compile(r"\[[\d.]+\]| SUtility:.*|(?<=\d)\|[\d.]
 def read_spaced(text: Text, collector: Collector, asked: str | None) -> Iterator[None]:
     """The stream decides between baskets and sequences, as both use .dat and .txt."""
     top = [
-        line.strip() for line in islice(next(text.blocks(LONGEST_LINE), []), _LINES_SAMPLED) if line.strip()
+        line.strip()
+        for line in islice(next(text.blocks(MAX_LINE_CHARACTERS), []), _LINES_SAMPLED)
+        if line.strip()
     ]
     data = [line for line in top if line[0] not in "@#%"]
     # Among words, one that begins with # may be a tag.
@@ -57,7 +58,7 @@ def read_spaced(text: Text, collector: Collector, asked: str | None) -> Iterator
     if is_cspade:
         collector.notes.append(f"Read {text.name} as cSPADE's format: an id, a time, a count and the items.")
     names, first = dict[str, str](), 1
-    for block in text.blocks(LONGEST_LINE):
+    for block in text.blocks(MAX_LINE_CHARACTERS):
         names |= {
             match[1]: match[2].strip() for line in block if line[0] == "@" and (match := _NAME.match(line))
         }

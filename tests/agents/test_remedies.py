@@ -169,7 +169,7 @@ def test_a_stream_that_is_still_catching_up_skips_what_expires_and_counts_it(rea
 
 
 def test_odd_metadata_answers_stop_nothing(real_broker, deployment):
-    deployment.configure(orders=PLAIN)
+    deployment.configure(worker={"stall": "4s"}, orders=PLAIN)  # so that an idle stream asks every second
     deployment.create_topic(deployment.topic("orders"))
     worker = deployment.start_worker(with_python_code(deployment.folder, ODD_METADATA))
     worker.says("cannot find")

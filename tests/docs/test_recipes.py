@@ -17,7 +17,9 @@ def folder(tmp_path_factory):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "block", blocks(DOCS / "recipes.md", "console"), ids=lambda block: block.split("\n")[1]
+    "block",
+    blocks(DOCS / "recipes.md", "console") + blocks(DOCS.parent / "README.md", "console"),
+    ids=lambda block: block.split("\n")[1],
 )
 def test_a_recipe_prints_what_it_shows(block, folder, request):
     command, shown = block.split("\n", 1)

@@ -56,12 +56,16 @@ def install_beside_users_modules(requirement, checkout):
     return options
 
 
-def test_the_demo_runs_from_the_wheel_that_the_sdist_gives(checkout):
+def test_it_mines_and_draws_from_the_wheel_that_the_sdist_gives(checkout):
     run(sys.executable, "-m", "build", checkout)  # which builds the wheel from the sdist
     options = install_beside_users_modules(*checkout.glob("dist/*.whl"), checkout)
-    demo = run(sys.executable, "-m", "patternstream", "demo", "--seconds", "6", **options)
-    assert "compiling" in demo.stderr
-    assert "itemsets in" in demo.stdout and "patterns in" in demo.stdout
+    (options["cwd"] / "a.dat").write_text("1 2\n" * 10)
+    done = run(
+        sys.executable, "-m", "patternstream", "itemsets", "a.dat", "--top=0", "--html=a.html", **options
+    )
+    assert (
+        "compiling" in done.stderr and "1 is in 100.00% of baskets" in (options["cwd"] / "a.html").read_text()
+    )
 
 
 def test_it_installs_from_a_git_url(checkout):

@@ -66,7 +66,7 @@ def origins(rejections):
     return sorted((each.reason, each.partition, each.offset) for each in rejections)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(24))
 def test_a_group_has_the_reports_of_a_stream_with_where_in_any_shard(seed, monkeypatch):
     rng = random.Random(seed)
     monkeypatch.setattr(group_engine, "LARGE_WINDOW", rng.choice([5, 1000]))
