@@ -37,6 +37,8 @@ def plot(reports: Report | Sequence[Report]) -> Figures:
     if not can_plot():
         raise ImportError(INSTALL)
     reports = [reports] if isinstance(reports, Report) else list(reports)
+    if not all(isinstance(report, Report) for report in reports):
+        raise ValueError('plot draws one group at a time: give it one report, such as reports["UK"]')
     if len({(report.stream, report.group) for report in reports}) != 1:
         raise ValueError("give the reports of one stream or group, and at least one")
     return Figures((each.name, _titled(each)) for each in (*figures_of(reports[-1]), *trends_of(reports)))

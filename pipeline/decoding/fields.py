@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat
+from numbers import Real
 from types import NoneType
 from typing import Any
 
@@ -70,6 +71,12 @@ def types_of(values: Sequence[Any]) -> set[type]:
     if values.types is None:
         values.types = set(map(type, values))
     return values.types
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, or pandas' NA or NaT, without importing pandas."""
+    is_nan = isinstance(value, Real) and value != value
+    return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
 
 
 def is_too_deep(value: Any) -> bool:

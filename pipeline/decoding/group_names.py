@@ -1,21 +1,26 @@
 """The name of each record's group, from the fields of `group_by`."""
 
-from collections.abc import Sequence
-from datetime import date, time
+import re
+from collections.abc import Iterable, Sequence
 from functools import cache
-from numbers import Number
 from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from patternstream.pipeline.decoding.dictionary_encoding import IGNORED, SCALAR, encode_rows
-from patternstream.pipeline.decoding.fields import by_value, types_of
+from patternstream.pipeline.decoding.fields import by_value, is_missing, types_of
 from patternstream.pipeline.jit import Bools, Ints
 from patternstream.pipeline.records.columns import NO_GROUP
 from patternstream.pipeline.records.vocabulary import Vocabulary
 from patternstream.pipeline.reports.text import itemset_text
 from patternstream.pipeline.settings.conditions import as_text
+
+# Other numbers keep their text: "007" may be a code, and "1.10" is a later version than "1.1".
+_SPELLED_MANY_WAYS = re.compile(
+    r"(?P<whole>-?\d+)\.0+"
+    r"|(?P<day>\d{4}-\d\d-\d\d)[T ](?P<time>\d\d:\d\d:\d\d)(?P<fraction>\.\d+)?(?P<zone>Z|[+-][\d:]+)?"
+)
 
 
 def group_codes(columns: Sequence[Sequence[Any]], wanted: Bools, groups: Vocabulary) -> Ints:
@@ -36,19 +41,25 @@ def _joined(parts: tuple[str | None, ...]) -> str | None:
 
 def _texts(values: Sequence[Any]) -> Sequence[str | None]:
     types = types_of(values)
-    if types <= {str}:
+    if not types <= {str, int, NoneType}:
+        return list(map(_text, values))
+    distinct = set(values)
+    if types <= {str} and not any(map(_SPELLED_MANY_WAYS.fullmatch, distinct)):
         return values
-    if types <= {str, int, NoneType}:
-        return list(map({value: _text(value) for value in set(values)}.__getitem__, values))
-    return list(map(_text, values))
+    return list(map({value: _text(value) for value in distinct}.__getitem__, values))
 
 
 def _text(value: Any) -> str | None:
-    """7, 7.0 and "7" are one group, as they are one value to `where`."""
-    if value is None or (isinstance(value, float) and value != value):
-        return ""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if isinstance(value, np.bool_):
-        return as_text(bool(value))
-    return as_text(value) if isinstance(value, str | Number | date | time) else None
+    """7, 7.0 and "7.00" are one group, as they are one value to `where`. So are a time's spellings."""
+    if not isinstance(value, str):
+        if isinstance(value, Iterable):
+            return None
+        if is_missing(value):
+            return ""
+        if isinstance(value, float) and value.is_integer():
+            return str(int(value))
+        value = as_text(bool(value) if isinstance(value, np.bool_) else value)
+    if not (parts := _SPELLED_MANY_WAYS.fullmatch(value)):
+        return str(value)
+    zone = (parts["zone"] or "").replace("+00:00", "Z")
+    return parts["whole"] or f"{parts['day']} {parts['time']}{(parts['fraction'] or '').rstrip('.0')}{zone}"

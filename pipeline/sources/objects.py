@@ -3,12 +3,13 @@
 import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import partial
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
+from patternstream.pipeline.decoding.fields import is_missing
 from patternstream.pipeline.decoding.packing import validate_rows
 from patternstream.pipeline.decoding.paths import follow_path
 from patternstream.pipeline.decoding.reasons import Reason
@@ -89,11 +90,7 @@ def _add_bare(rows: list[Any], lines: Longs, collector: Collector) -> None:
 def _plain(value: Any, depth: int) -> Any:
     if depth and isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
         return [each for inner in value if (each := _plain(inner, depth - 1)) is not None]
-    if (
-        value is None
-        or type(value).__name__ in ("NAType", "NaTType")
-        or (isinstance(value, Real) and value != value)
-    ):
+    if is_missing(value):
         return None
     if isinstance(value, float | np.floating):
         return int(value) if value.is_integer() else str(value)

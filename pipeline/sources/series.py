@@ -21,6 +21,7 @@ def column_of(series: Any, timezone: str) -> Sequence[Any]:
         return values_of(series)
     if (
         dtype.is_integer()
+        and dtype != nw.Int128  # which numpy lacks
         and not series.null_count()
         and ((numbers := series.to_numpy())[1:] >= numbers[:-1]).all()
     ):
@@ -88,6 +89,8 @@ def values_of(series: Any) -> list[Any]:
         values = series.to_list()
         if series.dtype == nw.String:  # as in a CSV file, an empty cell is missing
             missing = missing | (series.fill_null("") == "").to_numpy()
+        elif series.dtype in (nw.Categorical, nw.Enum):
+            values = [(value.strip() or None) if isinstance(value, str) else value for value in values]
         elif any(isinstance(value, np.ndarray) for value in values[:ROWS_SAMPLED]):
             values = [value.tolist() if isinstance(value, np.ndarray) else value for value in values]
     for row in np.flatnonzero(missing).tolist():

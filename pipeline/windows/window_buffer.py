@@ -121,6 +121,6 @@ def _write(buffer: Records, row: int, records: Records) -> None:
     for target, source in zip(buffer.columns(), records.columns(), strict=True):
         target[row:end] = source
     shift = first_item - records.items.starts[0]
-    buffer.items.starts[row : end + 1] = records.items.starts
-    buffer.items.starts[row : end + 1] += shift
+    # Never `starts[row]`: it ends the rows before, which a snapshot's thread may be reading.
+    np.add(records.items.starts[1:], shift, out=buffer.items.starts[row + 1 : end + 1], dtype=np.int64)
     buffer.items.values[first_item : first_item + len(items)] = items
