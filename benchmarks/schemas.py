@@ -46,7 +46,7 @@ def writer(form: str, record: dict[str, Any], url: str, subject: str, folder: Pa
         )
 
     if form == "JSON with a prefix":
-        first = prefix('{"type": "object"}', "JSON")
+        first = prefix('{"$schema": "http://json-schema.org/draft-07/schema#", "type": "object"}', "JSON")
         return lambda each: first + msgspec.json.encode(each)
     if form == "Avro":
         first, parsed = (

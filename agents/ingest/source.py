@@ -23,6 +23,8 @@ from patternstream.pipeline.state.formats import Span
 
 _FETCH_MESSAGES, _FETCH_BYTES, _CHUNK_MESSAGES = 20_000, 8 << 20, 500
 _WAIT_SECONDS = 0.2
+# Each fetch has a fixed cost. A reader that has caught up would spend a core on tiny ones, so it lingers.
+_LINGER_SECONDS = 0.04
 _DESCRIBE_SECONDS = 1
 
 
@@ -37,6 +39,7 @@ class Source:
         self._logged_gaps: set[int] = set()
         self._group = config.worker.ingest_group(stream.name)
         self._describe()
+        self._next_poll_at = 0.0
         self.joined = False
         self.blocked: dict[int, str] = {}  # by partition: why it waits for an operator, and what to do
         self._assigned: list[int] | None = None  # by the group, and not yet being read
@@ -136,6 +139,7 @@ class Source:
         """The messages up to the first fault, and the end offsets that partitions have been read to."""
         has_registry = bool(self._config.registry.url and not self._stream.settings.schema)
         polled, reached = Polled(self._sources.topics, has_registry), dict[int, int]()
+        self._stop.wait(self._next_poll_at - time.monotonic())
         # `consume` waits until it has as many as it was asked for, so `poll` does the waiting.
         first = poll_until(self._consumer, seconds, lambda: self._stop.is_set() or self._assigned is not None)
         chunk = [] if first is None else [first]
@@ -143,7 +147,8 @@ class Source:
             polled.add(self._without_events(chunk, reached))
             if self._fault is not None or polled.count >= _FETCH_MESSAGES or polled.nbytes >= _FETCH_BYTES:
                 break
-            chunk = self._consumer.consume(_CHUNK_MESSAGES, 0)
+            if not (chunk := self._consumer.consume(_CHUNK_MESSAGES, 0)):
+                self._next_poll_at = time.monotonic() + _LINGER_SECONDS
         # If a rebalance fell inside this poll, the next owner will read it again.
         return (polled, reached) if self.joined else (Polled(self._sources.topics, has_registry), {})
 

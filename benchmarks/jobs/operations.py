@@ -46,6 +46,7 @@ def _delays(deployment: Deployment, kind: str, values: list[bytes], rate: float)
         if consumer.poll(0 if (time.perf_counter() - began) * rate > sent + 1000 else 0.001):
             arrived.append(time.perf_counter())
     consumer.close()
+    producer.flush()
     return [end - start for start, end in zip(closed, arrived, strict=True)][WINDOW // _LATENCY_SLIDE :]
 
 
