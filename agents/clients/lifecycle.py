@@ -25,6 +25,7 @@ from patternstream.agents.kafka.topics import delete_before, ensure_internal_top
 from patternstream.agents.registry import StreamRegistry, changes_in
 from patternstream.pipeline.decoding.times import iso_time
 from patternstream.pipeline.errors import FormatError, require
+from patternstream.pipeline.reports.text import run_of
 from patternstream.pipeline.settings import StreamSettings
 from patternstream.pipeline.state.formats import CheckpointPart, Registration, decode
 
@@ -70,7 +71,7 @@ def list_streams(config: Config) -> list[StreamStatus]:
                 last = [*filter(None, (_last_checkpoint(config, cluster, each) for each in partitions[-1]))]
                 watermarks = [each.watermark for each in last if each.watermark is not None]
                 status.watermark = iso_time(min(watermarks)) if watermarks else None
-                status.is_of_earlier_run = name in reports and reports[name].id.split("/")[1] not in {
+                status.is_of_earlier_run = name in reports and run_of(reports[name].id) not in {
                     each.run for each in last
                 }
             found.append(status)

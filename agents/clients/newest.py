@@ -27,6 +27,16 @@ def is_of_group(key: bytes | None, group: str | None) -> bool:
     return group is None or (key or b"").partition(b"/")[1:] == (b"/", group.encode(errors="replace"))
 
 
+def similar_group(key: bytes | None, group: str) -> str | None:
+    """The group in a report's key, if only case or spaces tell it from this one."""
+    name = (key or b"").partition(b"/")[2].decode(errors="replace")
+    return name if name != group and _loosely(name) == _loosely(group) else None
+
+
+def _loosely(name: str) -> str:
+    return "".join(name.casefold().split())
+
+
 def read_ranges(config: Config, ranges: Mapping[tuple[str, int], range]) -> Iterator[Message]:
     """The committed messages at these offsets of each topic and partition."""
     left = {place: offsets for place, offsets in ranges.items() if offsets}

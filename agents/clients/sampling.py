@@ -17,6 +17,7 @@ from patternstream.agents.config import Config
 from patternstream.agents.ingest.fetch import Polled
 from patternstream.agents.kafka.sources import SourceInfo, SourceTopics
 from patternstream.pipeline.decoding.documents import DocumentDecoder
+from patternstream.pipeline.decoding.group_names import absent_fields
 from patternstream.pipeline.decoding.messages import Decoded, decode_messages
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.decoding.times import iso_time
@@ -76,15 +77,8 @@ def sample_stream(
     )
     reasons = Counter(each.reason for each in decoded.rejections).most_common()
     advice = [f"{count:,} rejected: {reason.explanation}" for reason, count in reasons]
-    if (
-        settings.group_fields
-        and len(decoded.records)
-        and dictionary.groups.find([""])[0] >= 0
-        and len(dictionary.groups) == 1
-    ):
-        advice.append(
-            f"No record has {' or '.join(settings.group_fields)}, so all are in one group: check `group_by`"
-        )
+    if absent := absent_fields(settings.group_fields, dictionary.groups):
+        advice.append(f"No record has {' or '.join(absent)}: check `group_by`")
     if fields:
         advice += _on_fields(settings, decoder, messages.values, decoded, fields)
     if settings.schema and not len(decoded.records) and messages.values and messages.values[0][:1] == b"\0":

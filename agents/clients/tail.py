@@ -8,7 +8,7 @@ from contextlib import suppress
 from confluent_kafka import KafkaException
 from kafka import KafkaConsumer, TopicPartition
 
-from patternstream.agents.clients.newest import is_of_group, newest_reports, stream_of
+from patternstream.agents.clients.newest import is_of_group, newest_reports, similar_group, stream_of
 from patternstream.agents.config import Config
 from patternstream.agents.errors import FatalError
 from patternstream.agents.kafka.cluster import Cluster
@@ -26,8 +26,13 @@ def last_reports(config: Config, stream: str | None, group: str | None) -> list[
     names = [stream] if stream else list(config.streams)
     found = newest_reports(config, Cluster(config.kafka), names, group=group)
     if not found:
-        of = " or ".join(names) + f" for the group {group!r}" * (group is not None)
-        raise FatalError(f"there is no report of {of} yet: see `patternstream streams list`")
+        of, advice = " or ".join(names), "see `patternstream streams list`"
+        if group is not None:
+            of += f" for the group {group!r}"
+            others = newest_reports(config, Cluster(config.kafka), names).values()
+            if example := next((each.group for each in others if each.group), None):
+                advice = f"a group's name must be exact, like {example!r}"
+        raise FatalError(f"there is no report of {of} yet: {advice}")
     if missing := [name for name in names if name not in found]:
         log.warning("there is no report of %s yet", " or ".join(missing))
     return [found[name] for name in names if name in found]
@@ -41,7 +46,7 @@ class ReportTail:
         cluster = self._cluster = Cluster(config.kafka)
         streams = [config.streams[stream]] if stream in config.streams else config.streams.values()
         self._missing = {settings.output for settings in streams}
-        self._next_search = 0.0
+        self._next_search, self._has_suggested = 0.0, False
         if stream and stream not in config.streams:
             log.warning("no stream here is named %s: looking in %s", stream, ", ".join(sorted(self._missing)))
         self._stream, self._group, self._reader = stream, group, ReportReader()
@@ -82,9 +87,10 @@ class ReportTail:
             fetched = self._consumer.poll(timeout_ms=200)
         for messages in fetched.values():
             for message in messages:
-                if self._stream not in (None, stream_of(message.key)) or not is_of_group(
-                    message.key, self._group
-                ):
+                if self._stream not in (None, stream_of(message.key)):
+                    continue
+                if not is_of_group(message.key, self._group):
+                    self._suggest(similar_group(message.key, self._group or ""))
                     continue
                 try:
                     report = self._reader.add(message)
@@ -93,6 +99,11 @@ class ReportTail:
                     continue
                 if report:
                     yield report
+
+    def _suggest(self, group: str | None) -> None:
+        if group and not self._has_suggested:
+            log.warning("following the group %r: did you mean %r?", self._group, group)
+            self._has_suggested = True
 
     def close(self) -> None:
         self._consumer.close()

@@ -9,6 +9,8 @@ import numpy as np
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 from benchmarks.jobs.worker import SLIDE, WINDOW, await_line, cpu_seconds, fill, local_kafka, messages
+from patternstream.pipeline.jit import Floats
+from patternstream.pipeline.state.formats import CheckpointPart, decode
 from tests.support.deployment import COMMAND, Deployment
 
 _LATENCY_SECONDS, _LATENCY_SLIDE, _PARTITIONS = 15, 20_000, 4
@@ -24,8 +26,11 @@ def _peak_rate(deployment: Deployment, kind: str, topic: str, records: int) -> f
     return (records - SLIDE) / (time.perf_counter() - began)
 
 
-def _delays(deployment: Deployment, kind: str, values: list[bytes], rate: float) -> list[float]:
-    """With no lateness, a window is closed by the record that takes the last partition past it."""
+def _timings(deployment: Deployment, kind: str, values: list[bytes], rate: float) -> Floats:
+    """When each full window closed, and when its report came.
+
+    With no lateness, a window is closed by the record that takes the last partition past it.
+    """
     deployment.configure(live={"kind": kind, "window": WINDOW, "slide": _LATENCY_SLIDE, "lateness": "0s"})
     deployment.create_topic(deployment.topic("live"), _PARTITIONS)
     deployment.start_worker().ready()
@@ -41,13 +46,22 @@ def _delays(deployment: Deployment, kind: str, values: list[bytes], rate: float)
         for number in range(sent, due):
             producer.produce(topic, values[number], partition=number % _PARTITIONS)
         sent = due
-        closed += [time.perf_counter()] * ((sent - _PARTITIONS) // _LATENCY_SLIDE - len(closed))
+        closed += [time.time()] * ((sent - _PARTITIONS) // _LATENCY_SLIDE - len(closed))
         producer.poll(0)
         if consumer.poll(0 if (time.perf_counter() - began) * rate > sent + 1000 else 0.001):
-            arrived.append(time.perf_counter())
+            arrived.append(time.time())
     consumer.close()
     producer.flush()
-    return [end - start for start, end in zip(closed, arrived, strict=True)][WINDOW // _LATENCY_SLIDE :]
+    return np.array([closed, arrived])[:, WINDOW // _LATENCY_SLIDE :]
+
+
+def _last_snapshot(deployment: Deployment) -> tuple[float, float]:
+    """When it was being built and written. Only its writing leaves times, so half a second is added."""
+    messages = deployment.messages(f"{deployment.name}-checkpoints")
+    parts = [(decode(each.value, CheckpointPart), each.timestamp / 1000) for each in messages]
+    writer = [part.writer for part, _ in parts if part.has_snapshot][-1]
+    times = [when for part, when in parts if part.writer == writer]
+    return min(times) - 0.5, max(times)
 
 
 def latency() -> Iterator[str]:
@@ -57,12 +71,15 @@ def latency() -> Iterator[str]:
             with closing(Deployment(broker, folder)) as deployment:
                 peak = _peak_rate(deployment, kind, fill(broker, folder, values[: 3 * WINDOW]), 3 * WINDOW)
             with closing(Deployment(broker, folder)) as deployment:
-                delays = _delays(
-                    deployment, kind, values[: WINDOW + int(_LATENCY_SECONDS * peak / 2)], peak / 2
-                )
+                count = max(WINDOW + int(_LATENCY_SECONDS * peak / 2), 3 * WINDOW)  # past a snapshot
+                closed, arrived = _timings(deployment, kind, values[:count], peak / 2)
+                first, last = _last_snapshot(deployment)
+            delays = arrived - closed
+            at_snapshot = 1000 * delays[(arrived >= first) & (closed <= last)].max()
             median, worst = 1000 * np.percentile(delays, [50, 99])
             yield (
                 f"latency, {kind}: median {median:.0f} ms, 99th percentile {worst:.0f} ms, "
+                f"at most {at_snapshot:.0f} ms across a snapshot, "
                 f"over {len(delays)} reports at {peak / 2:,.0f} records a second (half the peak)"
             )
 

@@ -80,10 +80,11 @@ def tail(
     from patternstream.agents.config import load_config
     from patternstream.display.live import report_view
     from patternstream.display.tables import render
+    from patternstream.pipeline.decoding.group_names import group_name
 
     start_logging(logging.WARNING)
     _stop_on_sigterm()
-    configured = load_config(config, brokers)
+    configured, group = load_config(config, brokers), group and group_name(group)
     if last:
         if from_start:
             raise click.UsageError("--last and --from-start do not go together")

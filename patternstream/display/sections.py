@@ -80,7 +80,14 @@ def _differences(report: ItemsetReport | PatternReport) -> list[Section]:
         moved: dict[str, Cell] = {"change": movement, "new": lambda row: "new" * row.new}
         cells = columns("now", "before") | moved
         found.append(
-            Section("changes", "What changed", claim, report.changes, cells, "Nothing, beyond chance.")
+            Section(
+                "changes",
+                "What changed",
+                claim,
+                report.changes,
+                cells,
+                "Nothing in this window, beyond chance.",
+            )
         )
     if report.contrasts is not None:
         positive = report.positive_size or 0
@@ -90,6 +97,8 @@ def _differences(report: ItemsetReport | PatternReport) -> list[Section]:
         if_empty = (
             "Nothing, beyond chance."
             if has_both
+            else "This group has only one class here."
+            if report.group is not None
             else "There is only one class: check `label` and `positive`."
         )
         cells = columns("positive", "others") | {"difference": movement}

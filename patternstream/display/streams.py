@@ -10,7 +10,7 @@ from patternstream.agents.clients.check import Check, StreamCheck
 from patternstream.agents.clients.lifecycle import StreamStatus
 from patternstream.display.sections import Cell, Section
 from patternstream.display.tables import line, table
-from patternstream.pipeline.reports.text import itemset_text
+from patternstream.pipeline.reports.text import itemset_text, window_name
 
 _ITEMS_SHOWN = 8
 
@@ -75,10 +75,22 @@ def streams_view(statuses: list[StreamStatus]) -> RenderableType:
         "stream": lambda row: row.name,
         "state": lambda row: row.state,
         "lag": lambda row: "" if row.lag is None else f"{row.lag:,}",
-        "watermark": lambda row: row.watermark[:19] + "Z" if row.watermark else "",
-        "last report": lambda row: (
-            (row.last_report or "").split("/", 2)[-1] + " (earlier run)" * row.is_of_earlier_run
-        ),
+        "watermark": lambda row: _short(row.watermark or ""),
+        "last report": _last_report_text,
         "stored": lambda row: "" if row.stored_bytes is None else f"{row.stored_bytes / 1e6:,.1f} MB",
     }
-    return table(Section("", "", "", [], columns), statuses)
+    grid = table(Section("", "", "", [], columns), statuses)
+    for column in grid.columns:  # so that a narrow terminal wraps the cells, and loses none
+        column.no_wrap, column.overflow = False, "fold"
+    return grid
+
+
+def _short(end: str) -> str:
+    """A time to the second, with a space to wrap at. A count stays as it is."""
+    return f"{end[:10]} {end[11:19]}Z" if "T" in end else end
+
+
+def _last_report_text(status: StreamStatus) -> str:
+    if not status.last_report:
+        return "none recent" if status.watermark else ""
+    return _short(window_name(status.last_report)) + " (earlier run)" * status.is_of_earlier_run

@@ -3,7 +3,10 @@
 import html
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 from patternstream.display.sections import percent
 from patternstream.pipeline.reports import Report
@@ -53,6 +56,19 @@ def tooltips(names: Sequence[str], details: Sequence[str]) -> Plotly:
     return {"hovertext": texts, "hoverinfo": "text"}
 
 
+def in_zone(time: str | None, zone: ZoneInfo | None) -> str | None:
+    """A report's time on the clocks of the stream's `timezone`, with that name after it."""
+    if not (time and zone):
+        return time
+    with suppress(OverflowError, ValueError):  # at the calendar's ends
+        return f"{datetime.fromisoformat(time).astimezone(zone).replace(tzinfo=None).isoformat()} {zone.key}"
+    return time
+
+
+def zone_name(time: str) -> str:
+    return time.partition(" ")[2] or "UTC"
+
+
 def moment(time: str) -> str:
     return time[:19].replace("T", " ").removesuffix(":00")
 
@@ -61,7 +77,7 @@ def window_text(report: Report) -> str:
     things = "baskets" if hasattr(report, "itemsets") else "sequences"
     sample = f" (a {report.sample_share * 100:g}% sample)" * (report.sample_share < 1)
     start, end = report.window.start, report.window.end
-    span = f", {moment(start)} to {moment(end)} UTC" if start and end else ""
+    span = f", {moment(start)} to {moment(end)} {zone_name(end)}" if start and end else ""
     return f"{report.window.size:,} {things}{sample}{span}{'' if report.final else ', provisional'}."
 
 

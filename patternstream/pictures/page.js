@@ -8,6 +8,7 @@ const saved = JSON.parse(byId("saved").textContent);
 const opened = new Set(); // the titles of the tables that the reader has opened
 let drawn = null; // which view is on the page
 let turn = 0;
+let linkedGroup = new URLSearchParams(location.search).get("group"); // until the reader chooses one
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -108,11 +109,18 @@ async function refresh() {
     const withReports = streams.find((each) => each.last_report) ?? streams[0];
     const name = offer("stream", streams.map((each) => [each.name, each.name]), withReports?.name);
     const stream = streams.find((each) => each.name === name);
-    const group = offer("group", (stream?.groups ?? []).map((each) => [each, each || "(no value)"]));
+    const groups = stream?.groups ?? [];
+    const group = offer("group", groups.map((each) => [each, each || "(no value)"]), groups.find(Boolean));
+    if (groups.includes(linkedGroup) && group !== linkedGroup && document.activeElement !== byId("group")) {
+      byId("group").value = linkedGroup; // its first report came after the page had opened
+      return refresh();
+    }
     const item = byId("item").value.trim();
     const view = stream && (saved ? savedView(name, group, item) : await liveView(name, group, item));
     if (mine !== turn) return;
-    tell(stream?.stale ? `Stale: ${stream.reason}` : null);
+    const isAbsent = linkedGroup !== null && groups.length && !groups.includes(linkedGroup);
+    const absence = isAbsent ? `There is no report of the group "${linkedGroup}", so this is another.` : null;
+    tell(stream?.stale ? `Stale: ${stream.reason}` : absence);
     if (!view) draw({ title: name ?? "No report", window: "There is no report yet.", notes: [], cards: [] });
     else if (saved || view.key !== drawn) draw(view);
     drawn = view?.key ?? null;
@@ -129,6 +137,7 @@ async function poll() {
 
 for (const id of ["stream", "group"]) {
   byId(id).onchange = () => {
+    linkedGroup = null;
     byId("window").replaceChildren();
     byId("window").dataset.offered = "";
     refresh();

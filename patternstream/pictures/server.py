@@ -22,6 +22,7 @@ from patternstream.display.sections import duration
 from patternstream.pictures.history import Entry, History, Key
 from patternstream.pictures.page import page_html
 from patternstream.pictures.views import view_of, window_choices
+from patternstream.pipeline.decoding.group_names import group_name
 
 _LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
 _HEADERS = {
@@ -83,6 +84,8 @@ class _Site:
         name, group = request.match_info["name"], request.query.get("group")
         if group is None:
             group = next((each for stream, each in reversed(self._history.newest()) if stream == name), None)
+        else:
+            group = group_name(group)
         if not (entries := self._history.of((name, group))):
             problem = {
                 "error": "there is no report of this stream or group yet: /api/streams lists those with one"
@@ -99,16 +102,19 @@ class _Site:
 
     async def view(self, request: web.Request) -> web.Response:
         """For the page alone. It leaves out a view that the page says it has."""
-        _, entries = self._find(request)
+        (stream, _), entries = self._find(request)
+        zone = self._history.zone_of(stream)
         ids, item = [entry.id for entry in entries], request.query.get("item", "")
         shown = (
             entries[: ids.index(chosen) + 1] if (chosen := request.query.get("window")) in ids else entries
         )
-        answer: dict[str, Any] = {"windows": window_choices(entries)}
+        answer: dict[str, Any] = {"windows": window_choices(entries, zone)}
         if (
             key := hashlib.sha256(f"{shown[-1].id}\n{item}".encode(errors="replace")).hexdigest()
         ) != request.query.get("known"):
-            view = await asyncio.to_thread(lambda: view_of([entry.report() for entry in shown], item))
+            view = await asyncio.to_thread(
+                lambda: view_of([entry.report() for entry in shown], item, zone=zone)
+            )
             answer["view"] = view | {"key": key}
         return _json(answer)
 
@@ -158,7 +164,7 @@ def serving_page(config: Config, host: str, port: int, more_hosts: Collection[st
     address, port = listener.getsockname()[:2]
     is_checked = more_hosts or ipaddress.ip_address(address).is_loopback
     hosts = {*_LOOPBACK_NAMES, host.lower(), *map(_host_in, more_hosts)} if is_checked else set()
-    history, stop = History(), threading.Event()
+    history, stop = History(config.streams), threading.Event()
 
     async def run(site: _Site) -> None:
         await (

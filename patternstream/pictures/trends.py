@@ -15,6 +15,7 @@ from patternstream.pictures.drawing import (
     risk_text,
     shortened,
     tooltips,
+    zone_name,
 )
 from patternstream.pipeline.reports import Report
 from patternstream.pipeline.reports.text import name_of, window_name
@@ -49,14 +50,18 @@ def _value(row: Any, name: str) -> float | None:
 def _trend(reports: Sequence[Report], name: str, names: list[str], rows: list[dict[str, Any]]) -> Figure:
     ends = [report.window.end for report in reports]
     is_timed = all(ends) and len(set(ends)) == len(ends)
-    x = [(end or "").removesuffix("Z") for end in ends] if is_timed else list(range(1 - len(reports), 1))
+    x = (
+        [(end or "").partition(" ")[0].removesuffix("Z") for end in ends]
+        if is_timed
+        else list(range(1 - len(reports), 1))
+    )
     text = "{:.2f}×".format if name == "associations" else percent
     data: list[Plotly] = []
     for key, colour in zip(names, PALETTE, strict=False):
         found = [each.get(key) for each in rows]
         y = [_value(row, name) for row in found]
         details = [
-            f"{text(value or 0)} at {moment(window_name(report.id))}"
+            f"{text(value or 0)} at {moment(report.window.end or window_name(report.id))}"
             for value, report in zip(y, reports, strict=True)
         ]
         line: Plotly = {"type": "scatter", "mode": "lines+markers", "x": x, "y": y, "name": label(key, 40, 1)}
@@ -85,7 +90,8 @@ def _trend(reports: Sequence[Report], name: str, names: list[str], rows: list[di
         if len(known) > 1
         else f"was {text(known[0])}, in one window"
     )
-    span = f", ending {moment(ends[0] or '')} to {moment(ends[-1] or '')} UTC" if is_timed else ""
+    first, last = ends[0] or "", ends[-1] or ""
+    span = f", ending {moment(first)} to {moment(last)} {zone_name(last)}" if is_timed else ""
     note = " A large dot is a change." * (name == "changes") + " A gap: not listed." * any(
         None in each["y"] for each in data
     )

@@ -16,6 +16,7 @@ from patternstream.pipeline.records.vocabulary import Vocabulary
 from patternstream.pipeline.reports.text import itemset_text
 from patternstream.pipeline.settings.conditions import as_text
 
+_JOINED_PART = re.compile(r'((?:"[^"]*")+|[^,]+)(?:, |\Z)')
 # Other numbers keep their text: "007" may be a code, and "1.10" is a later version than "1.1".
 _SPELLED_MANY_WAYS = re.compile(
     r"(?P<whole>-?\d+)\.0+"
@@ -35,6 +36,14 @@ def group_codes(columns: Sequence[Sequence[Any]], wanted: Bools, groups: Vocabul
     return found
 
 
+def absent_fields(fields: Sequence[str], groups: Vocabulary) -> list[str]:
+    """Those of `group_by` that have no value in any group, and so are probably misspelt."""
+    names = groups.names(np.arange(groups.code_limit, dtype=np.int32))
+    values = [[name] if len(fields) == 1 else _JOINED_PART.findall(name) for name in names if name]
+    empty = "" if len(fields) == 1 else '""'
+    return [field for n, field in enumerate(fields) if names and all(each[n] == empty for each in values)]
+
+
 def _joined(parts: tuple[str | None, ...]) -> str | None:
     return None if None in parts else itemset_text(map(str, parts)) if any(parts) else ""
 
@@ -42,14 +51,14 @@ def _joined(parts: tuple[str | None, ...]) -> str | None:
 def _texts(values: Sequence[Any]) -> Sequence[str | None]:
     types = types_of(values)
     if not types <= {str, int, NoneType}:
-        return list(map(_text, values))
+        return list(map(group_name, values))
     distinct = set(values)
     if types <= {str} and not any(map(_SPELLED_MANY_WAYS.fullmatch, distinct)):
         return values
-    return list(map({value: _text(value) for value in distinct}.__getitem__, values))
+    return list(map({value: group_name(value) for value in distinct}.__getitem__, values))
 
 
-def _text(value: Any) -> str | None:
+def group_name(value: Any) -> str | None:
     """7, 7.0 and "7.00" are one group, as they are one value to `where`. So are a time's spellings."""
     if not isinstance(value, str):
         if isinstance(value, Iterable):

@@ -47,6 +47,10 @@ def name_of(row: Any) -> str:
     return itemset_text(row.items if hasattr(row, "items") else [row.id])
 
 
+def run_of(report_id: str) -> str:
+    return report_id.split("/")[1] if "/" in report_id else ""
+
+
 def window_name(report_id: str) -> str:
     """The time or the count at which a report's window ends."""
     return report_id.rpartition("/")[2].partition("+")[0]

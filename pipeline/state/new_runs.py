@@ -2,6 +2,7 @@
 
 from msgspec.structs import asdict
 
+from patternstream.pipeline.errors import expect
 from patternstream.pipeline.records.columns import Records
 from patternstream.pipeline.settings import StreamSettings
 from patternstream.pipeline.state.stream import LoggedStream
@@ -15,6 +16,10 @@ from patternstream.pipeline.windows.watermarks import NEVER
 def begin_run(stream: LoggedStream, settings: StreamSettings, deployment: str = "") -> None:
     """Begin a new run, with new report ids, from the last final window on. A longer window fills in time."""
     old: Driver = stream.driver
+    # The registry allows no change of `group_by` without a reset.
+    expect(
+        bool(old.settings.group_fields) == bool(settings.group_fields), "the snapshot is grouped otherwise"
+    )
     stream.driver = new = start_driver(settings, old.stream, old.dictionary)
     # Going back to earlier settings must not bring back earlier report ids.
     new.run = digest(old.run, stream.next_offset, asdict(settings), deployment)

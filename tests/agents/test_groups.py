@@ -1,4 +1,5 @@
 import json
+import os
 from itertools import islice
 
 from tests.support.deployment import eventually
@@ -40,5 +41,8 @@ def test_groups_are_the_files_with_one_shard_and_after_a_reset_to_three(real_bro
     assert worker.metric("patternstream_groups", shard="2") < 10
     last = deployment.run("tail", "--last", "--json", "--group", "store 1")
     assert json.loads(last.stdout)["group"] == "store 1"
+    assert "exact, like 'store " in deployment.run("tail", "--last", "--group", "Store 1").stderr
+    table = deployment.run("streams", "list", env=os.environ | {"COLUMNS": "80"}).stdout
+    assert "stores " in table and "running" in table and "…" not in table
     (status,) = json.loads(deployment.run("streams", "list", "--json").stdout)
     assert status["state"] == "running" and not status["is_of_earlier_run"]

@@ -30,9 +30,11 @@ KINDS = [
     {"sample_every": 2, "support": 0.2, "keep": "closed"},
     {"kind": "sequences", "draws": 10, "examples": 2},
     {"kind": "sequences", "draws": 10, "gap": "4s", "max_norm": 2},
+    {"group_by": "store", "id": "id", "baseline": 1, "max_groups": 3, "support": 0.2},
+    {"group_by": "store", "kind": "sequences", "draws": 10, "label": "paid", "positive": True},
 ]
 WINDOWS = [{"window": 30, "slide": 10}, {"window": "30s", "slide": "10s"}]
-SCENARIOS = 60
+SCENARIOS = 80
 STEPS = 8
 HEADER_BYTES = 3
 # Each record lies in three windows and may be followed by an empty one.
@@ -62,6 +64,9 @@ def scenario(number):
         partition, size = rng.randrange(2), rng.choice([1, 5, 20])
         times = range(clocks[partition], clocks[partition] + size)
         records = [random_record(rng, now, settings.kind == "sequences") for now in times]
+        records = [
+            record | {"store": rng.choice("aaabbcd"), "paid": rng.random() < 0.5} for record in records
+        ]
         clocks[partition] += size
         bench.send(*rng.choice([records, [records]]), partition=partition, key=rng.choice([None, b"key"]))
         if rng.random() < 0.2:

@@ -1,10 +1,12 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from patternstream import ItemsetWindow, mine_itemsets, plot, sample_patterns
 from patternstream.pictures import history
 from patternstream.pictures.history import History
+from patternstream.pipeline.settings import ItemsetSettings
 
 
 def test_figures_state_the_finding_the_window_and_the_risk():
@@ -64,3 +66,31 @@ def test_history_keeps_the_newest_report_whole_and_is_bounded(monkeypatch):
     for report in mine_itemsets([{"items": ["a", "b"], "n": n} for n in range(500)], group_by="n").values():
         kept.add(report)
     assert 10 < len(kept.newest()) < 100 and ("itemsets", "99") in kept.newest()
+
+
+def report_of_run(run, group, number=1):
+    made = mine_itemsets([["tea", "cake"]] * 3, guarantee="none")
+    return replace(made, stream="s", group=group, id=f"s/{run}/{number}")
+
+
+def ids_in(kept):
+    return {key[1]: [entry.id for entry in kept.of(key)] for key in kept.newest()}
+
+
+@pytest.mark.parametrize("shards", [1, 4])
+@pytest.mark.parametrize("group", ["UK", None])
+def test_a_new_run_begins_the_history_afresh(shards, group):
+    kept = History({"s": ItemsetSettings(group_by="country", shards=shards)})
+    for number, old in enumerate(["UK", "France", "UK"]):
+        kept.add(report_of_run("old", old, number), 10)
+    kept.add(report_of_run("new", group), 20)
+    kept.add(report_of_run("old", group, 9), 11)  # read late, from another partition
+    assert ids_in(kept) == {group: ["s/new/1"]}
+
+
+def test_shards_keep_their_own_runs():
+    kept = History({"s": ItemsetSettings(group_by="country", shards=2)})
+    for number in (1, 2):
+        kept.add(report_of_run("a", "UK", number), number)
+        kept.add(report_of_run("b", "France", number), number)
+    assert ids_in(kept) == {"UK": ["s/a/1", "s/a/2"], "France": ["s/b/1", "s/b/2"]}

@@ -109,3 +109,20 @@ def test_a_file_that_is_no_page_is_not_written_over(tmp_path):
         [*COMMAND, "itemsets", "--html", "a.csv", "b.csv"], cwd=tmp_path, capture_output=True
     )
     assert done.returncode == 2 and (tmp_path / "a.csv").read_text() == "tea,milk\n"
+
+
+def test_a_grouped_page_has_local_months_and_says_when_a_linked_group_is_absent(page, tmp_path):
+    records = [
+        {"items": ["tea", "cake"], "country": country, "ts": f"2024-{month:02}-15T12:00:00Z"}
+        for month in (2, 3, 4)
+        for country in ("UK", "France", None)
+    ]
+    flags = ["--group-by=country", "--window=1mo", "--slide=1mo", "--timezone=Europe/Paris"]
+    open_page(page, tmp_path, "itemsets", records, *flags)
+    expect(page.locator("h1")).to_have_text("itemsets, France")
+    expect(page.locator("main")).to_contain_text("2024-03-01 00:00 to 2024-04-01 00:00 Europe/Paris")
+    expect(page.locator("#status")).to_be_hidden()
+    page.goto((tmp_path / "page.html").as_uri() + "?group=uk")
+    expect(page.locator("#status")).to_contain_text('no report of the group "uk"')
+    page.select_option("#group", "UK")
+    expect(page.locator("#status")).to_be_hidden()

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from patternstream import mine_itemsets, plot
+from patternstream.agents.clients.newest import similar_group
 
 NOON = "2024-06-01 12:00:00"
 
@@ -61,3 +62,24 @@ def test_a_columns_type_does_not_change_its_groups(column, expected):
 def test_plot_asks_for_one_group():
     with pytest.raises(ValueError, match="one group at a time"):
         plot(mine_itemsets(records("ab"), group_by="g", guarantee="none"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"group_by": "h"}, "No record has h: check `group_by`"),
+        ({"group_by": ["g", "h"]}, "No record has h: check `group_by`"),
+        ({"group_by": ["h", "g", "i"]}, "No record has h or i: check `group_by`"),
+        ({"group_by": "g", "sample_share": 1e-9}, "no group to report on"),
+        ({"group_by": "g", "label": "g", "positive": "A"}, "No record has 'A' as its g"),
+    ],
+)
+def test_a_setting_that_finds_nothing_is_named(settings, words):
+    with pytest.warns(UserWarning) as caught:
+        mine_itemsets(records(["a", 'b, ""', "", "c\nd"]), guarantee="none", **settings)
+    assert any(words in str(each.message) for each in caught)
+
+
+def test_tail_suggests_only_a_name_that_differs_in_case_or_spaces():
+    keys = [b"s/France, ok", b"s/france,ok", b"s/Spain, ok", b"s", None]
+    assert [similar_group(key, "france,ok") for key in keys] == ["France, ok", None, None, None, None]
