@@ -2,7 +2,7 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 FLAGS = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -11,6 +11,7 @@ FLAGS = ["--disable-quic", "--disable-background-networking", "--disable-compone
 def browser():
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs chromium on the PATH")
+    expect.set_options(timeout=40_000)  # the first view imports Plotly, which is slow on a busy machine
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
 

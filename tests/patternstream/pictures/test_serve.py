@@ -64,6 +64,8 @@ def test_the_live_page_and_the_api_through_an_outage(real_kafka, page, tmp_path)
             assert ask(api, "POST")[0] == 405
 
             page.goto(url)
+            page.select_option("#group", "")
+            expect(page.locator("h1")).to_have_text("shops, no value")
             page.select_option("#group", "a/b <i>")
             expect(page.locator("h1")).to_have_text("shops, a/b <i>")
             page.fill("#item", "COFFEE")
@@ -71,11 +73,11 @@ def test_the_live_page_and_the_api_through_an_outage(real_kafka, page, tmp_path)
             page.fill("#item", "")
 
             node.kill()
-            expect(page.locator("#status")).to_contain_text("Stale: Kafka cannot be read", timeout=40_000)
+            expect(page.locator("#status")).to_contain_text("Stale: Kafka cannot be read")
             assert ask(f"{api}/plain/latest")[1] == plain
             node.start()
             publish(deployment, "shops", "a/b <i>", [3], "umbrella")
-            expect(page.locator("main")).to_contain_text("umbrella", timeout=40_000)
+            expect(page.locator("main")).to_contain_text("umbrella")
             expect(page.locator("#status")).to_be_hidden()
             page.select_option("#window", "shops/run/a/b <i>/1")
             expect(page.locator("main")).not_to_contain_text("umbrella")
