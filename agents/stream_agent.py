@@ -131,6 +131,7 @@ class StreamAgent[Value](ABC):
                 await self.call(self.clients.close)
             self.running = False
         await asyncio.sleep(pause)
+        await self._wanted.wait()  # or a slow shutdown would restart it, and then wait for it
         raise Stopping  # Faust's supervisor restarts only an agent that has raised
 
     def _note(self, error: Exception) -> None:
