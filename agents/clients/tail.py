@@ -24,12 +24,13 @@ _SEARCH_SECONDS = 0.5
 @giving_up("read the reports")
 def last_reports(config: Config, stream: str | None, group: str | None) -> list[Report]:
     names = [stream] if stream else list(config.streams)
-    found = newest_reports(config, Cluster(config.kafka), names, group=group)
+    cluster = Cluster(config.kafka)
+    found = newest_reports(config, cluster, names, group=group)
     if not found:
         of, advice = " or ".join(names), "see `patternstream streams list`"
         if group is not None:
             of += f" for the group {group!r}"
-            others = newest_reports(config, Cluster(config.kafka), names).values()
+            others = newest_reports(config, cluster, names).values()
             if example := next((each.group for each in others if each.group), None):
                 advice = f"a group's name must be exact, like {example!r}"
         raise FatalError(f"there is no report of {of} yet: {advice}")

@@ -38,6 +38,8 @@ def group_codes(columns: Sequence[Sequence[Any]], wanted: Bools, groups: Vocabul
 
 def absent_fields(fields: Sequence[str], groups: Vocabulary) -> list[str]:
     """Those of `group_by` that have no value in any group, and so are probably misspelt."""
+    if not fields:
+        return []
     names = groups.names(np.arange(groups.code_limit, dtype=np.int32))
     values = [[name] if len(fields) == 1 else _JOINED_PART.findall(name) for name in names if name]
     empty = "" if len(fields) == 1 else '""'
