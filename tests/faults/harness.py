@@ -73,9 +73,6 @@ class Traffic:
             self._producer.poll(0)
             return len(self.records)
 
-    def paused(self):
-        return self._lock
-
     def send_stray(self):
         """A record 55 s of event time ahead of the others. It shares its time with none."""
         with self._lock:
@@ -192,18 +189,24 @@ class Trial:
         producer.abort_transaction(60)
 
     def delete_output(self):
-        """The topic comes back empty, so no report may be on its way when it goes."""
         deployment = self.deployment
-        with self.traffic.paused():
-            self.await_reports()
+
+        def delete():
+            # A report that was written and not yet read here would go with the topic, so none may be written.
+            for worker in self.workers:
+                worker.process.send_signal(signal.SIGSTOP)
             eventually(self.is_still, "the reports to pause")
             deployment.delete_topic(deployment.output)
-        self.inject("the output topic is deleted", lambda: self.await_complaint(deployment.output))
+            for worker in self.workers:
+                worker.process.send_signal(signal.SIGCONT)
+            self.await_complaint(deployment.output)
+
+        self.inject("the output topic is deleted", delete)
         deployment.create_topic(deployment.output, 1)
 
     def is_still(self):
         before = len(self.deployment.messages(self.deployment.output))
-        time.sleep(1)
+        time.sleep(0.5)
         return len(self.deployment.messages(self.deployment.output)) == before
 
     def inject_all(self, faults):
@@ -227,30 +230,28 @@ class Trial:
         times = [list(seen.values()) for seen in first_seen.values()]
         return [name for name, at, slides in self.injected if any(each[slides - 1] > at for each in times)]
 
+    def await_all(self, stream, expected):
+        def missing():
+            have = {report["id"] for report in unnamed(self.deployment.finals(stream))}
+            return [report["id"] for report in unnamed(expected) if report["id"] not in have]
+
+        eventually(lambda: not missing(), lambda: f"{stream}: {missing()[:10]}\n{self.describe()}", 60)
+
     def verify(self):
         self.traffic.send(2 * BURST)  # past every stray time
         self.traffic.close()
         deployment = self.deployment
         records = sorted(self.traffic.records + self.traffic.strays, key=lambda record: record["ts"])
-        for stream, settings in STREAMS.items():
-            expected = unnamed(final_reports_of_file(records, settings, deployment.folder))
-            deployment.report_where(
-                stream, lambda report, last=expected[-1]: report["id"].endswith("/" + last["id"])
-            )
-            assert (
-                unnamed(deployment.finals(stream)) == expected
-            )  # and `finals` checks that repeats are identical
-        for stream, settings in GROUPED.items():
+        streams = STREAMS | GROUPED
+        for stream, settings in streams.items():
             expected = final_reports_of_file(records, settings, deployment.folder)
-            eventually(
-                lambda s=stream, all_of=expected: len(deployment.finals(s)) >= len(all_of), self.describe
-            )
+            self.await_all(stream, expected)
+            # `finals` also checks that repeats are identical.
             assert by_group(deployment.finals(stream)) == by_group(expected)
         for number, report in enumerate(deployment.finals("itemsets"), 1):
             held = records[max(0, number - 10) * SLIDE : number * SLIDE]
             tally = Counter(item for record in held for item in record["items"])
             assert all(tally[items[0]] == count for items, count in counts(report).items() if len(items) == 1)
-        streams = STREAMS | GROUPED
         letters = {
             (letter["stream"], letter["value"])
             for letter in deployment.dead_letters(len(streams) * self.traffic.bad)

@@ -51,5 +51,5 @@ def by_group(reports):
     """Groups may take turns in any order, and each one's reports come in order."""
     groups = {}
     for report in unnamed(reports):
-        groups.setdefault(report["group"], []).append(report)
+        groups.setdefault(report.get("group"), []).append(report)
     return groups
