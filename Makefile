@@ -25,8 +25,9 @@ help:
 demo: .venv/.installed
 	@$(BIN)/patternstream demo $(ARGS)
 
-# The kernels are compiled first, or each of pytest's processes would compile them again.
+# Modules and kernels are compiled first, or each process that the tests start might compile them again.
 test: .venv/.installed-dev
+	$(BIN)/python -m compileall -q agents pipeline patternstream
 	$(BIN)/python deploy/compile_kernels.py
 	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 

@@ -60,7 +60,10 @@ def missing_tools() -> str | None:
 
 
 def free_port() -> int:
-    with socket.create_server((HOST, 0)) as probe:
+    """A port that the system gives to nobody else for about a minute, so a server has time to start on it."""
+    # The side that closes a connection first keeps its port in TIME_WAIT, and servers may still bind that.
+    with socket.create_server((HOST, 0)) as probe, socket.create_connection(probe.getsockname()):
+        probe.accept()[0].close()
         return int(probe.getsockname()[1])
 
 
@@ -78,8 +81,7 @@ class KafkaNode:
         self.address = f"{HOST}:{self.port}"
         self.log = self.folder / "kafka.log"
         self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        while (controller_port := free_port()) == self.port:
-            pass
+        controller_port = free_port()
         self.properties = {
             **SINGLE_NODE,
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{HOST}:{controller_port}",

@@ -91,3 +91,9 @@ def test_an_old_java_and_an_absent_maven_are_both_named(tmp_path, monkeypatch):
     java.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert missing_tools() == "a local Kafka needs Java 17 or newer and Maven on the PATH"
+
+
+def test_a_free_port_is_kept_for_its_server():
+    ports = [free_port() for _ in range(600)]  # so many that chance would repeat one
+    assert len(set(ports)) == len(ports)
+    socket.create_server((HOST, ports[0])).close()

@@ -21,10 +21,11 @@ PATIENCE = 120  # a first run compiles
 
 
 def eventually(check, what, seconds=PATIENCE):
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (result := check()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"gave up waiting for {what() if callable(what) else what}"
+        time.sleep(min(0.05 + waited / 10, 0.4))  # checks take CPU from what they wait for
     return result
 
 

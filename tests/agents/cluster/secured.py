@@ -34,8 +34,7 @@ class SecuredKafka:
         self.address = self.node.address
         self.addresses = {}
         for name in LISTENERS:
-            while f":{(port := free_port())}" in self.node.properties["listeners"]:
-                pass
+            port = free_port()
             self.addresses[name] = f"{HOST}:{port}"
             self.node.properties["listeners"] += f",{name}://{HOST}:{port}"
         self.node.properties |= self._properties()
