@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from patternstream.pipeline.records.columns import Records
 from patternstream.pipeline.reports import Report, Window
+from patternstream.pipeline.settings import StreamSettings
 
 
 class Change(NamedTuple):
@@ -39,11 +40,12 @@ class WindowMetadata(NamedTuple):
     position: int  # the window's end, as a count or in microseconds; it seeds the draws
     group: str | None = None
 
-    def fields(self, size: int, sample_share: float) -> dict[str, Any]:
+    def fields(self, size: int, settings: StreamSettings) -> dict[str, Any]:
         """The keywords that every report takes. `size` counts the window's baskets or sequences."""
         window = Window(self.start, self.end, size, self.records)
         names = {"id": self.id, "stream": self.stream, "group": self.group}
-        return names | {"final": self.final, "window": window, "sample_share": sample_share}
+        stated = {"timezone": settings.timezone, "sample_share": settings.sample_share}
+        return names | {"final": self.final, "window": window} | stated
 
 
 class EngineState(Protocol):

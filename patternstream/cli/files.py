@@ -125,11 +125,11 @@ def _check_page(page: Path) -> None:
     require(is_page, f"--html would write over {page}: give a name that ends in .html")
 
 
-def _saving_page(reports: Iterator[Report], page: Path, settings: StreamSettings) -> Iterator[Report]:
+def _saving_page(reports: Iterator[Report], page: Path) -> Iterator[Report]:
     from patternstream.pictures.history import History
     from patternstream.pictures.page import saved_page
 
-    history = History({settings.kind: settings})
+    history = History()
     for report in reports:
         history.add(report)
         yield report
@@ -198,7 +198,7 @@ def _mining_command(
         _report_skipped_rows(collector, skip_bad)
         bad_when_read = collector.bad.totals.total()
         if page:
-            reports = _saving_page(reports, page, settings)
+            reports = _saving_page(reports, page)
         if as_json:
             for report in reports:
                 print_json(report)

@@ -79,10 +79,7 @@ def streams_view(statuses: list[StreamStatus]) -> RenderableType:
         "last report": _last_report_text,
         "stored": lambda row: "" if row.stored_bytes is None else f"{row.stored_bytes / 1e6:,.1f} MB",
     }
-    grid = table(Section("", "", "", [], columns), statuses)
-    for column in grid.columns:  # so that a narrow terminal wraps the cells, and loses none
-        column.no_wrap, column.overflow = False, "fold"
-    return grid
+    return table(Section("", "", "", [], columns), statuses)
 
 
 def _short(end: str) -> str:

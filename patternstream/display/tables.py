@@ -10,11 +10,11 @@ from rich.table import Table
 from rich.text import Text
 
 from patternstream.display.sections import Section, sections, warnings
+from patternstream.display.times import span_text, zone_of
 from patternstream.pipeline.reports import ItemsetReport, Report
 from patternstream.pipeline.reports.text import escape, itemset_text
 
 _CHANGES_SHOWN = 5
-_LONG_COLUMNS = ("examples", "reached", "median times")
 
 
 def line(text: str, style: str = "") -> Text:
@@ -27,14 +27,11 @@ def table(section: Section, rows: Sequence[Any], compact: bool = False) -> Table
     grid = Table(box=None if compact else box.SIMPLE_HEAD, show_edge=False, pad_edge=False, expand=compact)
     columns = {name: cell for name, cell in section.columns.items() if not (compact and name == "examples")}
     first, *others = columns
-    grid.add_column(
-        section.title if compact else first,
-        overflow="ellipsis" if compact else "fold",
-        no_wrap=compact,
-        ratio=1,
-    )
+    # A narrow terminal wraps the widest cells first, and loses none.
+    fit: dict[str, Any] = {"no_wrap": True} if compact else {"overflow": "fold"}
+    grid.add_column(section.title if compact else first, ratio=1, **fit)
     for name in others:
-        grid.add_column(name, justify="right", no_wrap=compact or name not in _LONG_COLUMNS)
+        grid.add_column(name, justify="right", **fit)
     for row in rows:
         grid.add_row(*(line(cell(row)) for cell in columns.values()))
     return grid
@@ -66,8 +63,8 @@ def render(report: Report, top: int, more_hint: str, moving: bool = True) -> Ren
     if isinstance(report, ItemsetReport) and not moving:
         report = replace(report, emerged=[])  # in a first window everything emerges
     parts: list[RenderableType] = [heading(report)]
-    if report.window.start:
-        parts.append(line(f"{report.window.start} to {report.window.end}", "dim"))
+    if span := span_text(report.window.start, report.window.end, zone_of(report)):
+        parts.append(line(span, "dim"))
     for section in sections(report):
         rows = section.rows if section.name == "watched" else section.rows[:top]
         parts += ["", line(section.title, "bold"), *[line(section.claim, "dim")] * bool(section.claim)]

@@ -3,14 +3,12 @@
 import html
 import textwrap
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import datetime
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from patternstream.display.sections import percent
+from patternstream.display.times import span_text, zone_of
 from patternstream.pipeline.reports import Report
-from patternstream.pipeline.reports.text import escape
+from patternstream.pipeline.reports.text import escape, plural
 
 Plotly = dict[str, Any]
 
@@ -56,29 +54,11 @@ def tooltips(names: Sequence[str], details: Sequence[str]) -> Plotly:
     return {"hovertext": texts, "hoverinfo": "text"}
 
 
-def in_zone(time: str | None, zone: ZoneInfo | None) -> str | None:
-    """A report's time on the clocks of the stream's `timezone`, with that name after it."""
-    if not (time and zone):
-        return time
-    with suppress(OverflowError, ValueError):  # at the calendar's ends
-        return f"{datetime.fromisoformat(time).astimezone(zone).replace(tzinfo=None).isoformat()} {zone.key}"
-    return time
-
-
-def zone_name(time: str) -> str:
-    return time.partition(" ")[2] or "UTC"
-
-
-def moment(time: str) -> str:
-    return time[:19].replace("T", " ").removesuffix(":00")
-
-
 def window_text(report: Report) -> str:
-    things = "baskets" if hasattr(report, "itemsets") else "sequences"
+    things = plural(report.window.size, "basket" if hasattr(report, "itemsets") else "sequence")
     sample = f" (a {report.sample_share * 100:g}% sample)" * (report.sample_share < 1)
-    start, end = report.window.start, report.window.end
-    span = f", {moment(start)} to {moment(end)} {zone_name(end)}" if start and end else ""
-    return f"{report.window.size:,} {things}{sample}{span}{'' if report.final else ', provisional'}."
+    span = span_text(report.window.start, report.window.end, zone_of(report))
+    return ", ".join(filter(None, [things + sample, span, "provisional" * (not report.final)])) + "."
 
 
 def risk_text(report: Any, name: str) -> str:

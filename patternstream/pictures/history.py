@@ -4,25 +4,27 @@ import threading
 import zlib
 from collections.abc import Mapping
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
+from patternstream.display.times import end_text
 from patternstream.pipeline.reports import Report
 from patternstream.pipeline.reports.parts import decode_report
 from patternstream.pipeline.reports.text import run_of
 from patternstream.pipeline.settings import StreamSettings
+from patternstream.pipeline.state.shards import shard_of_group
 
 WINDOWS, ROWS = 100, 100  # for each group; and of each list, in reports before its newest final one
 _MOST_BYTES, _BYTES_AN_ENTRY = 200_000_000, 500
 
 Key = tuple[str, str | None]  # stream and group
+Shard = tuple[str, int | None]  # stream and number, which is None without `group_by`
 
 
 class Entry(NamedTuple):
     id: str
     final: bool
-    end: str | None
+    end: str  # as it is shown
     published: float  # in seconds since 1970
     data: bytes
 
@@ -52,22 +54,24 @@ class History:
 
     def __init__(self, streams: Mapping[str, StreamSettings] | None = None) -> None:
         self._streams = streams or {}
-        self._last: dict[str, Entry] = {}  # by stream
+        self._last: dict[Shard, Entry] = {}
         self._entries: dict[Key, list[Entry]] = {}  # the most recently changed last
         self._cut: dict[Key, bytes] = {}  # what each newest final report becomes once another follows it
         self._lock, self._bytes, self._windows = threading.Lock(), 0, WINDOWS
 
     def add(self, report: Report, published: float = 0.0) -> None:
         key = report.stream, report.group
-        entry = Entry(report.id, report.final, report.window.end, published, _packed(report))
+        entry = Entry(report.id, report.final, end_text(report), published, _packed(report))
+        shard = self._shard_of(key)
         is_long = any(len(getattr(report, name) or ()) > ROWS for name in report.lists())
         cut = _packed(_cut_lists(report)) if is_long and report.final else b""
         with self._lock:
-            if (other := self._last_of_shard(key)) and run_of(other.id) != run_of(report.id):
-                if published < other.published:  # partitions are read in no order
-                    return
+            others = [each for each in self._last_of(shard) if run_of(each.id) != run_of(report.id)]
+            if any(published < other.published for other in others):  # partitions are read in no order
+                return
+            for other in others:
                 self._forget_run(report.stream, run_of(other.id))
-            self._last[report.stream] = entry._replace(data=b"")
+            self._last[shard] = entry._replace(data=b"")
             entries, last_cut = self._remove(key)
             # A provisional report is outdated by whatever follows it.
             entries = [each for each in entries if each.final]
@@ -77,18 +81,28 @@ class History:
             while self._bytes > _MOST_BYTES and len(self._entries) > 1:
                 self._shrink()
 
-    def _last_of_shard(self, key: Key) -> Entry | None:
-        """Each shard may have a run of its own, and only a group's own reports are surely of its shard."""
+    def _shard_of(self, key: Key) -> Shard:
         stream, group = key
-        if group is not None and stream in self._streams and self._streams[stream].shards > 1:
-            return self._entries[key][-1] if key in self._entries else None
-        return self._last.get(stream)
+        shards = self._streams[stream].shards if stream in self._streams else 1
+        return stream, None if group is None else shard_of_group(group, shards) if shards > 1 else 0
+
+    def _last_of(self, shard: Shard) -> list[Entry]:
+        """The reports that a new one of this shard follows. Other shards may have runs of their own."""
+        stream, number = shard
+        return [
+            entry
+            for (name, other), entry in self._last.items()
+            if name == stream and (other == number or None in (other, number))
+        ]
 
     def _forget_run(self, stream: str, run: str) -> None:
         """After a reset or a change of settings, its windows and groups do not compare with the new ones."""
         for key, entries in list(self._entries.items()):
             if key[0] == stream and run_of(entries[-1].id) == run:
                 self._remove(key)
+        for shard, entry in list(self._last.items()):
+            if shard[0] == stream and run_of(entry.id) == run:
+                del self._last[shard]
 
     def _remove(self, key: Key) -> tuple[list[Entry], bytes]:
         entries, cut = self._entries.pop(key, []), self._cut.pop(key, b"")
@@ -107,9 +121,6 @@ class History:
         for key in list(self._entries):
             entries, cut = self._remove(key)
             self._put(key, entries[-self._windows :], cut)
-
-    def zone_of(self, stream: str) -> ZoneInfo | None:
-        return self._streams[stream].zone if stream in self._streams else None
 
     def newest(self) -> dict[Key, Entry]:
         """The most recently changed last."""

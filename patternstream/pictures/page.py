@@ -70,7 +70,7 @@ def saved_page(history: History) -> str:
 
 
 def _saved_group(history: History, key: Key, windows: int, rows: int) -> dict[str, Any]:
-    entries, zone = history.of(key), history.zone_of(key[0])
+    entries = history.of(key)
     reports = [entry.report() for entry in entries]
     opened = next(
         (n for n in reversed(range(len(entries))) if entries[n].final and reports[n].window.size),
@@ -81,11 +81,11 @@ def _saved_group(history: History, key: Key, windows: int, rows: int) -> dict[st
         if windows < len(entries)
         else range(len(entries))
     )
-    views: list[View] = [view_of(reports[: n + 1], rows=rows, trends=n >= opened, zone=zone) for n in kept]
+    views: list[View] = [view_of(reports[: n + 1], rows=rows, trends=n >= opened) for n in kept]
     return {
         "stream": key[0],
         "group": key[1],
-        "windows": window_choices([entries[n] for n in kept], zone),
+        "windows": window_choices([entries[n] for n in kept]),
         "opened": entries[opened].id,
         "views": views,
     }

@@ -102,19 +102,16 @@ class _Site:
 
     async def view(self, request: web.Request) -> web.Response:
         """For the page alone. It leaves out a view that the page says it has."""
-        (stream, _), entries = self._find(request)
-        zone = self._history.zone_of(stream)
+        _, entries = self._find(request)
         ids, item = [entry.id for entry in entries], request.query.get("item", "")
         shown = (
             entries[: ids.index(chosen) + 1] if (chosen := request.query.get("window")) in ids else entries
         )
-        answer: dict[str, Any] = {"windows": window_choices(entries, zone)}
+        answer: dict[str, Any] = {"windows": window_choices(entries)}
         if (
             key := hashlib.sha256(f"{shown[-1].id}\n{item}".encode(errors="replace")).hexdigest()
         ) != request.query.get("known"):
-            view = await asyncio.to_thread(
-                lambda: view_of([entry.report() for entry in shown], item, zone=zone)
-            )
+            view = await asyncio.to_thread(lambda: view_of([entry.report() for entry in shown], item))
             answer["view"] = view | {"key": key}
         return _json(answer)
 

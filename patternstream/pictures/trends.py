@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from patternstream.display.sections import percent
+from patternstream.display.times import end_text, span_text, zone_of
 from patternstream.pictures.drawing import (
     LEGEND,
     PALETTE,
@@ -11,14 +12,12 @@ from patternstream.pictures.drawing import (
     Plotly,
     label,
     layout,
-    moment,
     risk_text,
     shortened,
     tooltips,
-    zone_name,
 )
 from patternstream.pipeline.reports import Report
-from patternstream.pipeline.reports.text import name_of, window_name
+from patternstream.pipeline.reports.text import name_of
 
 _TRENDS = ("changes", "contrasts", "watched", "associations", "top", "itemsets")
 # A row's support is exact in any list that has it.
@@ -48,22 +47,16 @@ def _value(row: Any, name: str) -> float | None:
 
 
 def _trend(reports: Sequence[Report], name: str, names: list[str], rows: list[dict[str, Any]]) -> Figure:
-    ends = [report.window.end for report in reports]
-    is_timed = all(ends) and len(set(ends)) == len(ends)
-    x = (
-        [(end or "").partition(" ")[0].removesuffix("Z") for end in ends]
-        if is_timed
-        else list(range(1 - len(reports), 1))
-    )
+    ends = list(map(end_text, reports))
+    # Ends repeat in windows under a second apart, and when the clocks go back.
+    is_timed = all(report.window.end for report in reports) and ends == sorted(set(ends))
+    x = ends if is_timed else list(range(1 - len(reports), 1))
     text = "{:.2f}×".format if name == "associations" else percent
     data: list[Plotly] = []
     for key, colour in zip(names, PALETTE, strict=False):
         found = [each.get(key) for each in rows]
         y = [_value(row, name) for row in found]
-        details = [
-            f"{text(value or 0)} at {moment(report.window.end or window_name(report.id))}"
-            for value, report in zip(y, reports, strict=True)
-        ]
+        details = [f"{text(value or 0)} at {label(end)}" for value, end in zip(y, ends, strict=True)]
         line: Plotly = {"type": "scatter", "mode": "lines+markers", "x": x, "y": y, "name": label(key, 40, 1)}
         line |= {"line": {"color": colour}, "marker": {"size": 4}, "showlegend": True} | tooltips(
             [key] * len(x), details
@@ -90,8 +83,7 @@ def _trend(reports: Sequence[Report], name: str, names: list[str], rows: list[di
         if len(known) > 1
         else f"was {text(known[0])}, in one window"
     )
-    first, last = ends[0] or "", ends[-1] or ""
-    span = f", ending {moment(first)} to {moment(last)} {zone_name(last)}" if is_timed else ""
+    span = span_text(reports[0].window.end, reports[-1].window.end, zone_of(reports[-1]))
     note = " A large dot is a change." * (name == "changes") + " A gap: not listed." * any(
         None in each["y"] for each in data
     )
@@ -99,7 +91,8 @@ def _trend(reports: Sequence[Report], name: str, names: list[str], rows: list[di
         f"{name} over time",
         name,
         f"{measure} of {shortened(names[0])} {course}",
-        f"{len(reports):,} windows{span}.{note} In each window: {risk_text(reports[-1], name).lower()}",
+        f"{len(reports):,} windows{span and ', ending '}{span}.{note} "
+        f"In each window: {risk_text(reports[-1], name).lower()}",
         data,
         layout(
             280 + 20 * len(names),

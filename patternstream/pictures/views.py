@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
 from patternstream.display.sections import Section, sections, warnings
-from patternstream.pictures.drawing import Figure, in_zone, moment, window_text
+from patternstream.pictures.drawing import Figure, window_text
 from patternstream.pictures.figures import figures_of
 from patternstream.pictures.history import ROWS, Entry
 from patternstream.pictures.plotting import INSTALL, can_plot
 from patternstream.pictures.rankings import differences_of
 from patternstream.pictures.trends import trends_of
 from patternstream.pipeline.reports import ItemsetReport, PatternReport, Report
-from patternstream.pipeline.reports.text import escape, name_of, window_name
+from patternstream.pipeline.reports.text import escape, name_of
 
 View = dict[str, Any]
 
@@ -32,34 +31,15 @@ def with_item(report: Report, text: str) -> Report:
     )
 
 
-def _with_local_times(report: Report, zone: ZoneInfo | None) -> Report:
-    window = report.window
-    return replace(
-        report, window=replace(window, start=in_zone(window.start, zone), end=in_zone(window.end, zone))
-    )
-
-
-def window_choices(entries: Sequence[Entry], zone: ZoneInfo | None) -> list[dict[str, str]]:
+def window_choices(entries: Sequence[Entry]) -> list[dict[str, str]]:
     """Newest first."""
     return [
-        {
-            "id": each.id,
-            "name": moment(in_zone(each.end, zone) or window_name(each.id))
-            + " (provisional)" * (not each.final),
-        }
-        for each in reversed(entries)
+        {"id": each.id, "name": each.end + " (provisional)" * (not each.final)} for each in reversed(entries)
     ]
 
 
-def view_of(
-    reports: Sequence[Report],
-    item: str = "",
-    rows: int = ROWS,
-    trends: bool = True,
-    zone: ZoneInfo | None = None,
-) -> View:
+def view_of(reports: Sequence[Report], item: str = "", rows: int = ROWS, trends: bool = True) -> View:
     """Of the last of one stream's or group's reports."""
-    reports = [_with_local_times(report, zone) for report in reports]
     whole = reports[-1]
     reports = [with_item(report, item) for report in reports] if item else reports
     report, shown, figures = reports[-1], sections(reports[-1]), list[Figure]()

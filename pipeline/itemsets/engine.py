@@ -145,7 +145,7 @@ class ItemsetEngine:
             rows = len(listed)
         recall = settings.guarantee == "recall" and bool(limits)
         return ItemsetReport(
-            **metadata.fields(size, settings.sample_share),
+            **metadata.fields(size, settings),
             support=settings.support,
             risk=settings.risk,
             bound=settings.bound,

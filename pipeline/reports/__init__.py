@@ -20,6 +20,7 @@ from patternstream.pipeline.reports.findings import (
     WatchedItemset,
     WatchedPattern,
 )
+from patternstream.pipeline.reports.text import plural
 
 SCHEMA = 1
 
@@ -53,6 +54,7 @@ class Report(Struct, kw_only=True):
     part: int = 1
     parts: int = 1
     window: Window
+    timezone: str = "UTC"  # the stream's, for showing the window's times, which are in UTC
     sample_share: float = 1.0  # of the stream's ids or records; all counts are of that sample
     baseline_size: int | None = None  # the baskets or sequences behind `changes`' other counts
     positive_size: int | None = None  # those of the window that are in the positive class
@@ -176,7 +178,7 @@ class ItemsetReport(Report, kw_only=True):
         return self.to_frame(library, "rules")
 
     def summary(self) -> str:
-        found = f"{len(self.itemsets):,} itemsets in {self.window.size:,} baskets"
+        found = f"{plural(len(self.itemsets), 'itemset')} in {plural(self.window.size, 'basket')}"
         moved = f", {len(self.emerged):,} emerged, {len(self.faded):,} faded"
         return found + moved * bool(self.emerged or self.faded)
 
@@ -224,9 +226,10 @@ class PatternReport(Report, kw_only=True):
     outliers: Sequence[Outlier]
 
     def summary(self) -> str:
+        sequences = plural(self.window.size, "sequence")
         if not self.draws and self.top:
-            return f"the top {len(self.top):,} patterns of {self.window.size:,} sequences"
-        return f"{len(self.patterns):,} patterns in {self.draws:,} draws from {self.window.size:,} sequences"
+            return f"the top {plural(len(self.top), 'pattern')} of {sequences}"
+        return f"{plural(len(self.patterns), 'pattern')} in {plural(self.draws, 'draw')} from {sequences}"
 
     def cut_short(self, reason: str) -> Self:
         return replace(self, reason="; ".join(filter(None, [self.reason, reason])))

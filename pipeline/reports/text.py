@@ -21,6 +21,10 @@ def escape_json(document: bytes) -> bytes:
     return text.translate({ord(c): json.dumps(c)[1:-1] for c in set(text) if not c.isprintable()}).encode()
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def _quote(name: str) -> str:
     needs_quotes = not name or name != name.strip() or any(separator in name for separator in _SEPARATORS)
     return '"' + name.replace('"', '""') + '"' if needs_quotes else name

@@ -74,7 +74,7 @@ class SequenceEngine:
         settings, store, comparer = self._settings, self.store, self._comparer
         positive = store.positive_slots(window) if settings.is_positive else None
         report = PatternReport(
-            **metadata.fields(store.size, settings.sample_share),
+            **metadata.fields(store.size, settings),
             support=settings.support,
             risk=settings.risk,
             draws=0,

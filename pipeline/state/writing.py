@@ -16,6 +16,7 @@ from patternstream.pipeline.records.columns import Records
 from patternstream.pipeline.records.vocabulary import Dictionary
 from patternstream.pipeline.state.batch import Batch
 from patternstream.pipeline.state.formats import BatchEntry, Rejected, Span, encode
+from patternstream.pipeline.state.shards import shards_by_code
 from patternstream.pipeline.windows.watermarks import PartitionTime
 
 # Decoding takes many times a message's size, so a fetch is decoded this much at a time.
@@ -63,7 +64,7 @@ def entries_of(
     spans = sorted(spans, key=lambda span: span.partition)
     shard_of = np.zeros(len(records), np.int64)
     if shards > 1:
-        shard_of = (dictionary.groups.hashes % np.uint64(shards)).astype(np.int64)[records.group_code]
+        shard_of = shards_by_code(dictionary.groups, shards)[records.group_code]
     if (np.diff(places := shard_of << 32 | records.partition) < 0).any():
         order = np.argsort(places, kind="stable")
         records, message = records.take(order), message[order]

@@ -4,9 +4,11 @@ import pytest
 from msgspec.structs import replace
 
 from patternstream import ItemsetWindow, mine_itemsets, plot, sample_patterns
+from patternstream.display.tables import render
 from patternstream.pictures import history
 from patternstream.pictures.history import History
 from patternstream.pipeline.settings import ItemsetSettings
+from patternstream.pipeline.state.shards import shard_of_group
 
 
 def test_figures_state_the_finding_the_window_and_the_risk():
@@ -88,8 +90,35 @@ def test_a_new_run_begins_the_history_afresh(shards, group):
     assert ids_in(kept) == {group: ["s/new/1"]}
 
 
+@pytest.mark.parametrize("old_groups", [[None], [f"store {number}" for number in range(30)]])
+def test_a_sharded_stream_that_is_reset_to_other_groups_loses_the_old_ones(old_groups):
+    kept = History({"s": ItemsetSettings(group_by="country", shards=4)})
+    for old in old_groups:
+        kept.add(report_of_run("old", old), 10)
+    kept.add(report_of_run("new", "UK"), 20)
+    assert ids_in(kept) == {"UK": ["s/new/1"]}
+
+
+def test_figures_and_tables_have_the_streams_own_times():
+    days = [{"items": ["tea", "cake"], "ts": f"2024-03-{day} 12:00"} for day in (29, 30, 31)]
+    window = ItemsetWindow(window="1d", slide="1d", timezone="Europe/Paris", guarantee="none")
+    reports = window.add([*days, {"items": ["tea"], "ts": "2024-04-02 12:00"}])[:3]
+    assert (reports[-1].window.end, reports[-1].timezone) == ("2024-03-31T22:00:00Z", "Europe/Paris")
+    span, figures = "2024-03-31 00:00 to 2024-04-01 00:00 Europe/Paris", plot(reports)
+    assert f"1 basket, {span}." in figures["supports"].layout.title.subtitle.text
+    assert figures["itemsets over time"].data[0].x == (
+        "2024-03-30 00:00",
+        "2024-03-31 00:00",
+        "2024-04-01 00:00",
+    )
+    assert span in map(str, render(reports[-1], 5, "").renderables)
+    unknown = replace(reports[-1], timezone="Mars/Olympus")
+    assert "2024-03-31 22:00 UTC" in plot(unknown)["supports"].layout.title.subtitle.text
+
+
 def test_shards_keep_their_own_runs():
-    kept = History({"s": ItemsetSettings(group_by="country", shards=2)})
+    assert shard_of_group("UK", 8) != shard_of_group("France", 8)
+    kept = History({"s": ItemsetSettings(group_by="country", shards=8)})
     for number in (1, 2):
         kept.add(report_of_run("a", "UK", number), number)
         kept.add(report_of_run("b", "France", number), number)
