@@ -8,7 +8,7 @@ JOBS := 4
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: help demo test quick lint broker bench reproduce faults docs constraints
+.PHONY: help demo compile test quick lint broker bench reproduce faults docs constraints
 
 help:
 	@echo "make demo         run the demo on an embedded broker"
@@ -25,10 +25,12 @@ help:
 demo: .venv/.installed
 	@$(BIN)/patternstream demo $(ARGS)
 
-# Modules and kernels are compiled first, or each process that the tests start might compile them again.
-test: .venv/.installed-dev
+# Without this, each process that the tests start might compile the modules and the kernels again.
+compile: .venv/.installed-dev
 	$(BIN)/python -m compileall -q agents pipeline patternstream
 	$(BIN)/python deploy/compile_kernels.py
+
+test: compile
 	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick:

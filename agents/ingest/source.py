@@ -1,5 +1,6 @@
 """This worker's partitions of the source topics, read by librdkafka in the stream's ingest group."""
 
+import math
 import threading
 import time
 from functools import cached_property
@@ -23,9 +24,15 @@ from patternstream.pipeline.state.formats import Span
 
 _FETCH_MESSAGES, _FETCH_BYTES, _CHUNK_MESSAGES = 20_000, 8 << 20, 500
 _WAIT_SECONDS = 0.2
-# Each fetch has a fixed cost. A reader that has caught up would spend a core on tiny ones, so it lingers.
-_LINGER_SECONDS = 0.04
+# Each fetch has a fixed cost in each shard. A reader that has caught up would spend a core on tiny fetches,
+# so it lingers: this long for each shard, up to the limit.
+_LINGER_SECONDS, _LONGEST_LINGER_SECONDS = 0.04, 0.5
 _DESCRIBE_SECONDS = 1
+
+
+def linger_seconds(shards: int, backlog: int) -> float:
+    """With a whole fetch of messages left, the client's queue is empty only for a moment."""
+    return min(_LINGER_SECONDS * (shards if backlog < _FETCH_MESSAGES else 1), _LONGEST_LINGER_SECONDS)
 
 
 class Source:
@@ -39,7 +46,7 @@ class Source:
         self._logged_gaps: set[int] = set()
         self._group = config.worker.ingest_group(stream.name)
         self._describe()
-        self._next_poll_at = 0.0
+        self._drained_at, self._linger = -math.inf, 0.0
         self.joined = False
         self.blocked: dict[int, str] = {}  # by partition: why it waits for an operator, and what to do
         self._assigned: list[int] | None = None  # by the group, and not yet being read
@@ -112,6 +119,7 @@ class Source:
             stable_ends = self._sources.open_transactions(behind)
             self.transactions.update(stable_ends, ends, time.monotonic())
         fetch = polled.fetch(reached, self.offsets, ends)
+        self._linger = linger_seconds(self._stream.settings.shards, self.lag(ends) - polled.count)
         if 0 in self.offsets.positions:
             # A number that no partition has is logged as an empty partition, so that it can be found idle.
             gaps = set(range(len(ends))) - {*self._info.partitions} - self._logged_gaps
@@ -139,7 +147,7 @@ class Source:
         """The messages up to the first fault, and the end offsets that partitions have been read to."""
         has_registry = bool(self._config.registry.url and not self._stream.settings.schema)
         polled, reached = Polled(self._sources.topics, has_registry), dict[int, int]()
-        self._stop.wait(self._next_poll_at - time.monotonic())
+        self._stop.wait(max(0, self._drained_at + self._linger - time.monotonic()))
         # `consume` waits until it has as many as it was asked for, so `poll` does the waiting.
         first = poll_until(self._consumer, seconds, lambda: self._stop.is_set() or self._assigned is not None)
         chunk = [] if first is None else [first]
@@ -148,7 +156,7 @@ class Source:
             if self._fault is not None or polled.count >= _FETCH_MESSAGES or polled.nbytes >= _FETCH_BYTES:
                 break
             if not (chunk := self._consumer.consume(_CHUNK_MESSAGES, 0)):
-                self._next_poll_at = time.monotonic() + _LINGER_SECONDS
+                self._drained_at = time.monotonic()
         # If a rebalance fell inside this poll, the next owner will read it again.
         return (polled, reached) if self.joined else (Polled(self._sources.topics, has_registry), {})
 
