@@ -2,24 +2,33 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET, Struct, UnsetType
 
 from patternstream.pipeline.decoding.deserializer import Deserializer, Rows
-from patternstream.pipeline.decoding.paths import follow_path
+from patternstream.pipeline.decoding.fields import TypedColumn, types_of
+from patternstream.pipeline.decoding.paths import follow_path, values_at
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.decoding.schema_format import key_text
+from patternstream.pipeline.jit import Bools
 
 # A row's own columns hide these fields of its envelope.
 _METADATA = ("source", "ts_ms")
-ENVELOPE_PATHS = ("payload", "op", "after", *_METADATA)
-_CREATE, _SNAPSHOT = "c", "r"
+_INSERTS = ("c", "r")  # create, and read in a snapshot
+
+
+def envelope_paths(paths: Sequence[str]) -> list[str]:
+    """Everywhere in a change event that the values at these paths of its row may lie."""
+    metadata = [path for path in paths if path.partition(".")[0] in _METADATA]
+    inside = ["op", *(f"after.{path}" for path in paths), *metadata]
+    return [*inside, *(f"payload.{path}" for path in inside)]
 
 
 class DebeziumDeserializer:
-    """`inner` must parse ENVELOPE_PATHS."""
+    """`inner` must parse the `envelope_paths`. The objects on their way then come as Structs."""
 
     def __init__(self, inner: Deserializer) -> None:
         self._inner = inner
@@ -29,26 +38,51 @@ class DebeziumDeserializer:
 
     def deserialize(self, messages: Sequence[bytes]) -> Rows:
         rows = self._inner.deserialize(messages)
-        records: list[dict[str, Any]] = []
-        faults, kept = {}, np.ones(len(rows.message), np.bool_)
-        for row, values in enumerate(zip(*map(rows.fields, ENVELOPE_PATHS), strict=True)):
-            event = (
-                values[0] if isinstance(values[0], dict) else dict(zip(ENVELOPE_PATHS, values, strict=True))
-            )
-            operation, after = event.get("op"), event.get("after")
-            if isinstance(operation, str) and operation not in (_CREATE, _SNAPSHOT):
-                kept[row] = False
-            elif isinstance(operation, str) and isinstance(after, dict):
-                records.append({key: event.get(key) for key in _METADATA} | after)
-            else:
-                faults[len(records)] = rows.faults.get(row, Reason.NOT_DEBEZIUM)
-                records.append({})
-        fields = partial(follow_path, lambda key: [record.get(key) for record in records])
-        sources = list(compress(rows.sources, kept.tolist()))
+        operations, after = _of_event(rows, "op"), _of_event(rows, "after")
+        is_insert = np.fromiter(map(_INSERTS.__contains__, operations), np.bool_, len(operations))
+        kept = is_insert | ~_are(str, operations)
+        is_faulty = kept & ~(is_insert & _are(Struct, after))
+        inserted = _only(after, kept)
+
+        def column(key: str) -> Sequence[Any]:
+            if UnsetType not in types_of(own := values_at(inserted, key)):
+                return own
+            others = _only(_of_event(rows, key), kept) if key in _METADATA else repeat(None)
+            return [other if value is UNSET else value for value, other in zip(own, others, strict=False)]
+
+        places = zip(
+            np.flatnonzero(is_faulty[kept]).tolist(), np.flatnonzero(is_faulty).tolist(), strict=True
+        )
         return Rows(
-            fields, rows.message[kept], rows.array_index[kept], sources, faults, len(kept) - len(records)
+            partial(follow_path, column),
+            rows.message[kept],
+            rows.array_index[kept],
+            _only(rows.sources, kept),
+            {place: rows.faults.get(row, Reason.NOT_DEBEZIUM) for place, row in places},
+            len(kept) - len(inserted),
         )
 
     def list_fields(self, source: bytes) -> Iterable[str]:
         paths = [path.removeprefix("payload.") for path in self._inner.list_fields(source)]
         return [path.removeprefix("after.") for path in paths if path.startswith("after.")] or paths
+
+
+def _of_event(rows: Rows, key: str) -> Sequence[Any]:
+    """A field of each change event. Kafka Connect may wrap the event in `payload`."""
+    if not (is_wrapped := _are(Struct, payloads := rows.fields("payload"))).any():
+        return rows.fields(key)
+    wrapped = values_at(payloads, key)
+    if is_wrapped.all() and UnsetType not in types_of(wrapped):
+        return wrapped
+    choices = zip(is_wrapped.tolist(), wrapped, rows.fields(key), strict=True)
+    return [(None if inner is UNSET else inner) if is_inner else outer for is_inner, inner, outer in choices]
+
+
+def _are(kind: type, values: Sequence[Any]) -> Bools:
+    if len(outcomes := {issubclass(each, kind) for each in types_of(values)}) == 1:
+        return np.full(len(values), outcomes.pop())
+    return np.fromiter(map(isinstance, values, repeat(kind)), np.bool_, len(values))
+
+
+def _only(values: Sequence[Any], kept: Bools) -> Sequence[Any]:
+    return values if kept.all() else TypedColumn(compress(values, kept.tolist()))

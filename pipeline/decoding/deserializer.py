@@ -15,7 +15,7 @@ class Rows(NamedTuple):
     message: Longs  # the index in the block of each row's message
     array_index: Ints  # each row's index in its message's array, or 0
     sources: Sequence[Any]  # each row's own bytes, as any buffer, for its dead letter
-    faults: dict[int, Reason]  # by row, why it could not be parsed; all fields of such a row are None
+    faults: dict[int, Reason]  # by row, why it could not be parsed; the fields of such a row mean nothing
     skipped: int = 0  # updates and deletes, which have no row
 
 

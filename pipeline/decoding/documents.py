@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternstream.pipeline.decoding.debezium import ENVELOPE_PATHS, DebeziumDeserializer
+from patternstream.pipeline.decoding.debezium import DebeziumDeserializer, envelope_paths
 from patternstream.pipeline.decoding.deserializer import Deserializer
 from patternstream.pipeline.decoding.json_format import JsonDeserializer
 from patternstream.pipeline.decoding.packing import Keys, ValidatedRows, field_paths, validate_rows
@@ -23,7 +23,7 @@ def deserializer_for(
     settings: StreamSettings, find_codec: FindCodec | None = None, fixed: Codec | None = None
 ) -> Deserializer:
     """The deserializer of a stream's messages. This is the one place that chooses their format."""
-    paths = ENVELOPE_PATHS if settings.envelope else field_paths(settings)
+    paths = envelope_paths(field_paths(settings)) if settings.envelope else field_paths(settings)
     inner = SchemaDeserializer(paths, find_codec, fixed) if find_codec or fixed else JsonDeserializer(paths)
     return DebeziumDeserializer(inner) if settings.envelope else inner
 

@@ -40,6 +40,11 @@ def follow_path(top_level: Fields, path: str) -> Sequence[Any]:
     return [flat if value is UNSET else value for value, flat in zip(found, top_level(path), strict=True)]
 
 
+def values_at(values: Sequence[Any], key: str) -> Sequence[Any]:
+    """What each value has under one key, or UNSET."""
+    return _descend(values, [key], 1)
+
+
 def field_getter(shape: type[Struct], key: str) -> attrgetter[Any]:
     return attrgetter(shape.__struct_fields__[shape.__struct_encode_fields__.index(key)])
 

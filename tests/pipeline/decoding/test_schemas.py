@@ -160,3 +160,22 @@ def test_debezium_s_json_key_is_its_column():
     assert (
         read_key(b'{"schema": {}, "payload": {"id": 7}}') == read_key(b'{"id": 7}') == read_key(b"7") == b"7"
     )
+
+
+@pytest.mark.parametrize("kind", ["avro", "protobuf"])
+def test_debezium_s_envelope_under_a_schema(kind):
+    events = [{"op": op, "after": {"sku": op, "note": "unread"}, "ts_ms": 5} for op in "cur"]
+    events += [{"op": op, "after": None, "ts_ms": 5} for op in "dc"]
+    if kind == "avro":
+        row = json.loads(record(sku="string", note="string")) | {"name": "Row"}
+        codec = AvroCodec(record(op="string", after=["null", row], ts_ms="long"))
+    else:
+        schema = """syntax = "proto3";
+            message Envelope { string op = 1; Row after = 2; int64 ts_ms = 3; }
+            message Row { string sku = 1; string note = 2; }"""
+        codec = ProtobufCodec(from_registry([("event.proto", schema)]), "Envelope", False)
+    settings = ItemsetSettings(items="sku", time="ts_ms", envelope="debezium")
+    values = [codec.write({k: v for k, v in each.items() if v}, ItemsetSettings()) for each in events]
+    rows = deserializer_for(settings, None, codec).deserialize(values)
+    assert (list(rows.fields("sku")), list(rows.fields("ts_ms"))) == (["c", "r", None], [5, 5, 5])
+    assert (rows.skipped, rows.faults) == (2, {2: Reason.NOT_DEBEZIUM})
