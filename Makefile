@@ -30,8 +30,9 @@ compile: .venv/.installed-dev
 	$(BIN)/python -m compileall -q agents pipeline patternstream
 	$(BIN)/python deploy/compile_kernels.py
 
+# numpy's linear algebra would start threads in each process, which spin for a tenth of a second.
 test: compile
-	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick:
 	@$(MAKE) --no-print-directory test JOBS=auto ARGS="-m 'not slow' $(ARGS)"

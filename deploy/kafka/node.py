@@ -36,6 +36,7 @@ SINGLE_NODE = {
     "auto.create.topics.enable": "false",
     "group.initial.rebalance.delay.ms": "0",
     "group.min.session.timeout.ms": "1000",
+    "metadata.max.idle.interval.ms": "0",  # or an idle node writes to its metadata log twice a second
     "offsets.topic.num.partitions": "2",
     "offsets.topic.replication.factor": "1",
     "transaction.state.log.num.partitions": "2",

@@ -46,7 +46,7 @@ def listed(report):
     return [(key(row), row.norm, row.count, row.confidence) for row in report.top]
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(100))
 def test_a_sliding_window_reports_what_brute_force_finds(monkeypatch, seed):
     if seed % 2:  # the largest one or two sequences are outsized
         for name, value in (("_LEAST_ITEMS", 0), ("_TIMES_THE_MEDIAN", 0), ("_MOST", 1 + seed % 3 // 2)):

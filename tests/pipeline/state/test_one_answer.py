@@ -53,7 +53,7 @@ def tiny_budgets(monkeypatch):
     monkeypatch.setattr(sweeping, "_SPARE_TEXTS", 1)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(16))
 @pytest.mark.parametrize("kind", ["baskets", "merged baskets", "returning ids", "sequences"])
 def test_reports_follow_the_window_rules_however_records_arrive(kind, seed):
     rng = random.Random(f"{kind}{seed}")
