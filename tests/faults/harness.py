@@ -55,8 +55,8 @@ class Traffic:
         self._thread.start()
 
     def _flow(self):
-        while not self._done.wait(0.1):
-            self.send(60)
+        while not self._done.wait(0.4):
+            self.send(240)
 
     def send(self, count):
         with self._lock:
