@@ -1,6 +1,5 @@
 """This worker's partitions of the source topics, read by librdkafka in the stream's ingest group."""
 
-import math
 import threading
 import time
 from functools import cached_property
@@ -46,7 +45,7 @@ class Source:
         self._logged_gaps: set[int] = set()
         self._group = config.worker.ingest_group(stream.name)
         self._describe()
-        self._drained_at, self._linger = -math.inf, 0.0
+        self._drained_at = self._linger = 0.0
         self.joined = False
         self.blocked: dict[int, str] = {}  # by partition: why it waits for an operator, and what to do
         self._assigned: list[int] | None = None  # by the group, and not yet being read
@@ -147,7 +146,7 @@ class Source:
         """The messages up to the first fault, and the end offsets that partitions have been read to."""
         has_registry = bool(self._config.registry.url and not self._stream.settings.schema)
         polled, reached = Polled(self._sources.topics, has_registry), dict[int, int]()
-        self._stop.wait(max(0, self._drained_at + self._linger - time.monotonic()))
+        self._stop.wait(self._drained_at + self._linger - time.monotonic())
         # `consume` waits until it has as many as it was asked for, so `poll` does the waiting.
         first = poll_until(self._consumer, seconds, lambda: self._stop.is_set() or self._assigned is not None)
         chunk = [] if first is None else [first]

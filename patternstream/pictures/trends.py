@@ -52,11 +52,12 @@ def _trend(reports: Sequence[Report], name: str, names: list[str], rows: list[di
     is_timed = all(report.window.end for report in reports) and ends == sorted(set(ends))
     x = ends if is_timed else list(range(1 - len(reports), 1))
     text = "{:.2f}×".format if name == "associations" else percent
+    end_labels = list(map(label, ends))
     data: list[Plotly] = []
     for key, colour in zip(names, PALETTE, strict=False):
         found = [each.get(key) for each in rows]
         y = [_value(row, name) for row in found]
-        details = [f"{text(value or 0)} at {label(end)}" for value, end in zip(y, ends, strict=True)]
+        details = [f"{text(value or 0)} at {end}" for value, end in zip(y, end_labels, strict=True)]
         line: Plotly = {"type": "scatter", "mode": "lines+markers", "x": x, "y": y, "name": label(key, 40, 1)}
         line |= {"line": {"color": colour}, "marker": {"size": 4}, "showlegend": True} | tooltips(
             [key] * len(x), details

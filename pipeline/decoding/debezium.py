@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import UNSET, Struct, UnsetType
 
 from patternstream.pipeline.decoding.deserializer import Deserializer, Rows
-from patternstream.pipeline.decoding.fields import TypedColumn, types_of
+from patternstream.pipeline.decoding.fields import Fields, TypedColumn, types_of
 from patternstream.pipeline.decoding.paths import follow_path, values_at
 from patternstream.pipeline.decoding.reasons import Reason
 from patternstream.pipeline.decoding.schema_format import key_text
@@ -38,7 +38,8 @@ class DebeziumDeserializer:
 
     def deserialize(self, messages: Sequence[bytes]) -> Rows:
         rows = self._inner.deserialize(messages)
-        operations, after = _of_event(rows, "op"), _of_event(rows, "after")
+        event = _event_fields(rows.fields)
+        operations, after = event("op"), event("after")
         is_insert = np.fromiter(map(_INSERTS.__contains__, operations), np.bool_, len(operations))
         kept = is_insert | ~_are(str, operations)
         is_faulty = kept & ~(is_insert & _are(Struct, after))
@@ -47,7 +48,7 @@ class DebeziumDeserializer:
         def column(key: str) -> Sequence[Any]:
             if UnsetType not in types_of(own := values_at(inserted, key)):
                 return own
-            others = _only(_of_event(rows, key), kept) if key in _METADATA else repeat(None)
+            others = _only(event(key), kept) if key in _METADATA else repeat(None)
             return [other if value is UNSET else value for value, other in zip(own, others, strict=False)]
 
         places = zip(
@@ -67,15 +68,19 @@ class DebeziumDeserializer:
         return [path.removeprefix("after.") for path in paths if path.startswith("after.")] or paths
 
 
-def _of_event(rows: Rows, key: str) -> Sequence[Any]:
-    """A field of each change event. Kafka Connect may wrap the event in `payload`."""
-    if not (is_wrapped := _are(Struct, payloads := rows.fields("payload"))).any():
-        return rows.fields(key)
-    wrapped = values_at(payloads, key)
-    if is_wrapped.all() and UnsetType not in types_of(wrapped):
-        return wrapped
-    choices = zip(is_wrapped.tolist(), wrapped, rows.fields(key), strict=True)
-    return [(None if inner is UNSET else inner) if is_inner else outer for is_inner, inner, outer in choices]
+def _event_fields(message: Fields) -> Fields:
+    """The fields of each change event. Kafka Connect may wrap the event in `payload`."""
+    if not (is_wrapped := _are(Struct, payloads := message("payload"))).any():
+        return message
+
+    def column(key: str) -> Sequence[Any]:
+        wrapped = values_at(payloads, key)
+        if is_wrapped.all() and UnsetType not in types_of(wrapped):
+            return wrapped
+        choices = zip(is_wrapped.tolist(), wrapped, message(key), strict=True)
+        return [(None if own is UNSET else own) if is_own else outer for is_own, own, outer in choices]
+
+    return column
 
 
 def _are(kind: type, values: Sequence[Any]) -> Bools:
