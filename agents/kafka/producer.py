@@ -36,6 +36,9 @@ class Sender:
         self._failure: Exception | None = None
         options = {
             "enable.idempotence": True,  # keeps order, and waits for every in-sync replica
+            # A partition that is just beginning may refuse one request and take the next. The first would
+            # then count as delivered too.
+            "max.in.flight.requests.per.connection": 1,
             "message.max.bytes": 8 << 20,  # the topic's own limit decides
             "batch.size": min([900_000, *map(self.room_in, self._limits)]),
             "queue.buffering.max.kbytes": 32_768,
